@@ -1,0 +1,101 @@
+"""The scan as a stack of sagittal slices, and the midsagittal surface through it.
+
+A *plane point* is (down, back) in millimetres from the centre of the stack's first pixel. Every stage works in these.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import permutations
+
+import numpy as np
+from scipy import ndimage
+
+from cordseg.image import Image, transform
+
+STACK_AXES_RAS = np.array([[1.0, 0, 0], [0, 0, -1], [0, -1, 0]])
+"""Slices run to the right, rows down and columns back."""
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """A view of the image with axes (slice, row, column). Axes are swapped and reversed, never resampled."""
+
+    image: Image
+    axes: tuple[int, ...]
+    reversed_axes: tuple[int, ...]
+
+    @classmethod
+    def of(cls, image: Image, mirrored: bool = False) -> "Stack":
+        """`mirrored` is for a picture whose patient faces the other way than its geometry says."""
+        cosines = STACK_AXES_RAS @ image.to_ras[:3, :3] / image.spacing_mm
+        axes = max(permutations(range(3)), key=lambda order: np.abs(cosines[range(3), order]).sum())
+        backwards = (cosines[range(3), axes] < 0) ^ [False, False, mirrored]
+        return cls(image, axes, tuple(np.flatnonzero(backwards).tolist()))
+
+    def view(self, on_input_grid: np.ndarray) -> np.ndarray:
+        """Any array on the input's grid with the stack's axes. Writing to the view writes to the array."""
+        return np.flip(on_input_grid.transpose(self.axes), self.reversed_axes)
+
+    @cached_property
+    def voxels(self) -> np.ndarray:
+        return self.view(self.image.voxels)
+
+    @cached_property
+    def to_ras(self) -> np.ndarray:
+        matrix = self.image.to_ras[:, [*self.axes, 3]]
+        for axis in self.reversed_axes:
+            matrix[:, 3] += matrix[:, axis] * (self.voxels.shape[axis] - 1)
+            matrix[:, axis] *= -1
+        return matrix
+
+    @cached_property
+    def spacing_mm(self) -> np.ndarray:
+        return self.image.spacing_mm[list(self.axes)]
+
+    def index_of(self, ras: np.ndarray) -> np.ndarray:
+        """Fractional (slice, row, column) of patient points."""
+        return transform(np.linalg.inv(self.to_ras), ras)
+
+    def from_ras(self, ras: np.ndarray) -> np.ndarray:
+        """Plane points of patient points, which may lie in any slice."""
+        return self.index_of(ras)[..., 1:] * self.spacing_mm[1:]
+
+
+@dataclass(frozen=True, eq=False)
+class Plane:
+    """The midsagittal image. In a scoliotic neck its rows come from different slices."""
+
+    stack: Stack
+    slices: np.ndarray
+    """For each row, the fractional index of the slice that it comes from."""
+    pixels: np.ndarray
+    """float32, shape (rows, columns), in the scan's own units and resolution."""
+
+    @classmethod
+    def through(cls, stack: Stack, slices: np.ndarray | float) -> "Plane":
+        """The surface through the given slice, or one slice for each row; linear between slices."""
+        count, rows, _ = stack.voxels.shape
+        slices = np.clip(np.broadcast_to(np.asarray(slices, float), rows), 0, count - 1)
+        lower, row = slices.astype(int), np.arange(rows)
+        share = (slices - lower).astype(np.float32)[:, None]
+        near, far = (stack.voxels[s, row].astype(np.float32) for s in (lower, np.minimum(lower + 1, count - 1)))
+        return cls(stack, slices, np.nan_to_num(near + share * (far - near), posinf=0, neginf=0))
+
+    @property
+    def pixel_mm(self) -> np.ndarray:
+        return self.stack.spacing_mm[1:]
+
+    @property
+    def size_mm(self) -> np.ndarray:
+        """The plane point of the last pixel."""
+        return (np.array(self.pixels.shape) - 1) * self.pixel_mm
+
+    def sample(self, points: np.ndarray) -> np.ndarray:
+        """The signal at plane points of shape (..., 2), linearly interpolated."""
+        return ndimage.map_coordinates(self.pixels, np.moveaxis(points / self.pixel_mm, -1, 0), order=1, mode="nearest")
+
+    def to_ras(self, points: np.ndarray) -> np.ndarray:
+        """Patient points, on this surface, of plane points of shape (..., 2)."""
+        index = np.asarray(points, float) / self.pixel_mm
+        slices = np.interp(index[..., :1], np.arange(len(self.slices)), self.slices)
+        return transform(self.stack.to_ras, np.concatenate([slices, index], -1))

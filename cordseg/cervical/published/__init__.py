@@ -1,0 +1,1 @@
+"""The stages exactly as the paper prints them."""

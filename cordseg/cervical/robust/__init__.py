@@ -1,0 +1,1 @@
+"""The default stages, free of what ties the paper to one scanner."""

@@ -1,0 +1,50 @@
+"""The stages that a method fills in. `Pipeline` runs them in this order, and reruns only what a correction reaches."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from cordseg.cervical.anatomy import Body, Edges
+from cordseg.cervical.plane import Plane, Stack
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Located:
+    """The midsagittal image and the cord's path in it. A method's subclass carries what its later stages need."""
+
+    plane: Plane
+    path: np.ndarray
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Canal:
+    edges: Edges
+    """Along the whole path."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Column:
+    bodies: tuple[Body, ...]
+    """Every body found, from the top, with the automatic `levels`, or None where the method gives none."""
+    warnings: tuple[str, ...] = ()
+    """Doubts about the names. A body that the user names settles them."""
+
+
+class Method(Protocol):
+    """Every argument that comes from the user holds plane points, shape (n, 2), and may be empty."""
+
+    def locate(self, stack: Stack, slice_index: int | None, cord_points: np.ndarray) -> Located:
+        """`cord_points` alone have shape (n, 3): fractional (slice, row, column)."""
+
+    def canal(self, located: Located, anterior_points: np.ndarray, posterior_points: np.ndarray) -> Canal: ...
+
+    def column(self, located: Located, marks: np.ndarray, removed: np.ndarray) -> Column:
+        """Find and name the bodies. There is one for each mark, and none at a removed point."""
+
+    def limits(self, located: Located, bodies: tuple[Body, ...]) -> np.ndarray:
+        """Two plane points level with the top of C2 and the bottom of T1, given at least one named body."""
+
+    def cord(self, located: Located, canal: Canal, limits: np.ndarray) -> Edges:
+        """The cord's edges, at least between the limits."""
