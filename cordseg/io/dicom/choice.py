@@ -1,0 +1,146 @@
+"""Which series of a study to read."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from cordseg.errors import RefusedError
+from cordseg.io.dicom.series import Series
+
+SHORTEST_T2_ECHO_MS = 60
+"""T1 and proton-density scans have echoes below about 40 ms; T2 scans of the spine, from about 80."""
+LISTED = 30
+
+
+def _mentions(series: Series, words: str) -> bool:
+    text = str(series.first.get("SeriesDescription", "ProtocolName") or "")
+    return bool(re.search(rf"(?<![a-z])({words})(?![a-z])", text, re.I))
+
+
+def _is_derived(series: Series) -> bool:
+    return "DERIVED" in series.first.words("FrameType", "ImageType")
+
+
+def _is_fat_suppressed(series: Series) -> bool:
+    first = series.first
+    return (
+        series.component == "water"
+        or bool({"FS", "SFS"}.intersection(first.words("ScanOptions")))
+        or any("FAT" in word for word in first.words("SpectrallySelectedSuppression"))
+        or _mentions(series, "fs|fat ?sat|spair|spir")
+    )
+
+
+def _is_scout(series: Series) -> bool:
+    named = _mentions(series, "loc|locali[sz]er|scout|survey|3.?pl(ane)?")
+    return named or "LOCALIZER" in series.first.words("ImageType")
+
+
+def _not_t2(series: Series) -> str:
+    """What the header says a series is, if not a T2-weighted image."""
+    first = series.first
+    if series.is_diffusion:
+        return "a diffusion scan"
+    if series.component in ("not magnitude", "fat"):
+        return "a phase or fat image"
+    if _is_scout(series):
+        return "a scout"
+    # Some scanners write an inversion time of 0, or call every fast spin echo with a restoring pulse "IR".
+    inverted = first.number("InversionTime", "InversionTimes") > 0 and (
+        "IR" in first.words("ScanningSequence") or "YES" in first.words("InversionRecovery")
+    )
+    if inverted or _mentions(series, "stir|tirm|flair"):
+        return "an inversion-recovery scan, such as STIR"
+    if 0 < series.echo_ms < SHORTEST_T2_ECHO_MS:
+        return f"a scan with an echo time of {series.echo_ms:g} ms"
+    if not series.echo_ms and _mentions(series, "t1w?|pdw?"):
+        return "a T1 or proton-density scan"
+    return ""
+
+
+def _is_sagittal_t2(series: Series) -> bool:
+    weighted = series.echo_ms > 0 or _mentions(series, "t2w?")
+    return series.plane == "sagittal" and _modality(series) == "MR" and weighted and not _not_t2(series)
+
+
+def _modality(series: Series) -> str:
+    return (series.first.words("Modality") or ("MR",))[0]
+
+
+def choose_anatomy(
+    path: Path, study: list[Series], wanted: str, unreadable: dict[Path, RefusedError]
+) -> tuple[Series, tuple[str, ...]]:
+    """The sagittal T2, and any doubts. A lone series, or one asked for, is read whatever it is."""
+    fitting = [series for series in _asked_for(path, study, wanted) if _is_sagittal_t2(series)]
+    for lesser in (_is_fat_suppressed, _is_derived, lambda series: series.component == "opposed phase"):
+        fitting = _without(fitting, lesser)
+    # Of one series' echoes, the last is the most T2-weighted.
+    fitting = [series for series in fitting if not any(_is_later_echo(other, series) for other in fitting)]
+    chosen = _only(path, _asked_for(path, study, wanted), fitting, "sagittal T2", unreadable)
+    if _modality(chosen) in ("CT", "PT", "CR", "DX", "US", "NM", "XA"):
+        raise RefusedError(f"{path} is not an MRI scan: its modality is {_modality(chosen)}.")
+    other = _not_t2(chosen)
+    doubts = (f"By its header this is {other}, not a T2-weighted scan.",) if other else ()
+    return chosen, doubts + _lost_files(chosen, unreadable)
+
+
+def choose_diffusion(
+    path: Path, study: list[Series], wanted: str, unreadable: dict[Path, RefusedError]
+) -> tuple[Series, tuple[str, ...]]:
+    asked = _asked_for(path, study, wanted)
+    fitting = [series for series in asked if series.is_diffusion and not series.component]
+    fitting = _without(fitting, lambda series: not any(frame.b_matrix.any() for frame in series.frames))
+    chosen = _only(path, asked, _without(fitting, _is_derived), "diffusion", unreadable)
+    return chosen, _lost_files(chosen, unreadable)
+
+
+def _is_later_echo(other: Series, series: Series) -> bool:
+    same = all(other.first.get(keyword) == series.first.get(keyword) for keyword in ("SeriesInstanceUID", "StackID"))
+    return (
+        same and other.first.get("SeriesNumber") == series.first.get("SeriesNumber") and other.echo_ms > series.echo_ms
+    )
+
+
+def _without(candidates: list[Series], lesser: Callable[[Series], bool]) -> list[Series]:
+    return [series for series in candidates if not lesser(series)] or candidates
+
+
+def _asked_for(path: Path, study: list[Series], wanted: str) -> list[Series]:
+    if not wanted:
+        return study
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", wanted):
+        found = [series for series in study if wanted in (series.key, series.key.partition(".")[0])]
+    else:
+        found = [series for series in study if wanted.lower() in series.first.description.lower()]
+        found = _without(found, lambda series: series.first.description.lower() != wanted.lower())
+    if not found:
+        raise RefusedError(f"{path} has no series {wanted!r}. Choose one with --series NUMBER: {_listing(study)}.")
+    return found
+
+
+def _only(
+    path: Path, study: list[Series], fitting: list[Series], what: str, unreadable: dict[Path, RefusedError]
+) -> Series:
+    if len(fitting or study) == 1:
+        return (fitting or study)[0]
+    if not fitting and unreadable:
+        raise next(iter(unreadable.values()))
+    count = len(fitting) or "no"
+    raise RefusedError(
+        f"{path} holds {count} {what} series. Choose one with --series NUMBER: {_listing(fitting or study)}."
+    )
+
+
+def _listing(study: list[Series]) -> str:
+    return "; ".join(map(str, study[:LISTED])) + "; ..." * (len(study) > LISTED)
+
+
+def _lost_files(chosen: Series, unreadable: dict[Path, RefusedError]) -> tuple[str, ...]:
+    """A damaged file among the series' own may be one of its slices. One elsewhere is only a doubt."""
+    folders = {frame.path.parent for frame in chosen.frames}
+    for file, refusal in unreadable.items():
+        if file.parent in folders:
+            raise refusal
+    if unreadable:
+        return (f"{len(unreadable)} of the study's files are damaged. Check that the right series was read.",)
+    return ()

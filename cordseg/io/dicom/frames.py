@@ -1,0 +1,156 @@
+"""DICOM headers as a flat list of frames, so that classic and enhanced multi-frame files look alike."""
+
+import logging
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydicom
+from pydicom.dataset import Dataset
+from pydicom.multival import MultiValue
+from pydicom.tag import Tag
+
+from cordseg.errors import RefusedError
+from cordseg.io.formats import dicom_files, is_dicom
+from cordseg.io.gradients import b_matrices
+from cordseg.io.guards import MAX_FILES, check_size, damaged, parsing
+
+_IDENTIFIERS = ("PatientName", "PatientID", "PatientBirthDate", "AccessionNumber", "OtherPatientIDs")
+_IMAGE_CLASSES = re.compile(r"1\.2\.840\.10008\.5\.1\.4\.1\.1\.(2|2\.1|4|4\.1|4\.4|7)")
+"""CT, MR and secondary capture: a file of these without pixels is cut short, where a report never had any."""
+DEFERRED_BYTES = 1024
+"""Longer values, the pixels above all, stay on disk while a study is surveyed."""
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One 2D image. Vectors are in DICOM's patient frame (LPS), and times in ms; 0 stands for a time not given."""
+
+    path: Path
+    dataset: Dataset
+    index: int
+    """Within its file."""
+    groups: tuple[Dataset, ...]
+    """Where its attributes are sought, the most particular first."""
+
+    def get(self, *keywords: str) -> Any:
+        """The first of these attributes that has a value, or None."""
+        for tag in map(Tag, keywords):
+            for group in self.groups:
+                if tag in group and not group[tag].is_empty:
+                    return group[tag].value
+        return None
+
+    def number(self, *keywords: str, default: float = 0.0) -> float:
+        value = self.get(*keywords)
+        return default if value is None else float(value[0] if isinstance(value, MultiValue | list) else value)
+
+    def vector(self, keyword: str) -> np.ndarray | None:
+        value = self.get(keyword)
+        return None if value is None else np.array(value, float)
+
+    def words(self, *keywords: str) -> tuple[str, ...]:
+        value = self.get(*keywords) or ()
+        return tuple(word.upper() for word in ([value] if isinstance(value, str) else value))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.dataset.Rows, self.dataset.Columns
+
+    @property
+    def b_value(self) -> float:
+        return self.number("DiffusionBValue")
+
+    @property
+    def b_matrix(self) -> np.ndarray:
+        """Zero if the frame has no direction. The direction is preferred: makers differ on the matrix's units."""
+        direction = self.vector("DiffusionGradientOrientation")
+        if direction is not None:
+            return b_matrices(np.array([self.b_value]), direction[None])[0]
+        terms = [[self.number(f"DiffusionBValue{min(a, b)}{max(a, b)}") for a in "XYZ"] for b in "XYZ"]
+        return np.array(terms) * self.b_value / (np.trace(terms) or 1)
+
+    @property
+    def description(self) -> str:
+        """The series' description, unless someone typed the patient's details into it."""
+        text = re.sub(r"\s+", " ", str(self.get("SeriesDescription", "ProtocolName") or ""))
+        details = re.findall(r"[^\W_]{2,}", " ".join(str(self.get(keyword) or "") for keyword in _IDENTIFIERS).lower())
+        parts = re.findall(r"[^\W_]+", text.lower())
+        named = any(detail in parts or (len(detail) > 3 and detail in text.lower()) for detail in details)
+        return "" if named or not text.isprintable() else text[:64]
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """pydicom logs the values that it finds odd, and a patient's name may be one."""
+    logger = logging.getLogger("pydicom")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
+def read_header(path: Path) -> Dataset:
+    if not is_dicom(path):
+        raise damaged(path, "it does not begin with a DICOM header")
+    return pydicom.dcmread(path, defer_size=DEFERRED_BYTES, force=True)
+
+
+def read_frames(path: Path) -> tuple[list[Frame], dict[Path, RefusedError]]:
+    """The frames of every image, each once however often it was copied, and the files that could not be read."""
+    frames: dict[tuple[Any, ...], list[Frame]] = {}
+    unreadable = {}
+    for file in dicom_files(path):
+        try:
+            with parsing(file):
+                if found := _frames(file):
+                    # Some anonymisers give every file the same UID.
+                    keywords = ("SOPInstanceUID", "SeriesInstanceUID", "SeriesNumber", "InstanceNumber")
+                    copy = tuple(str(found[0].get(keyword)) for keyword in (*keywords, "ImagePositionPatient"))
+                    frames.setdefault(copy if found[0].get("SOPInstanceUID") else (file,), found)
+        except RefusedError as refusal:
+            unreadable[file] = refusal
+    if not frames:
+        raise next(iter(unreadable.values()), RefusedError(f"{path} holds DICOM, but no images."))
+    return [frame for found in frames.values() for frame in found], unreadable
+
+
+def _frames(path: Path) -> list[Frame]:
+    dataset = read_header(path)
+    if "PixelData" not in dataset and "FloatPixelData" not in dataset:
+        kind = dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID")
+        if not kind or _IMAGE_CLASSES.fullmatch(kind):
+            raise damaged(path, "it has no pixels")
+        return []
+    count = int(dataset.get("NumberOfFrames") or 1)
+    check_size(path, (dataset.Columns, dataset.Rows, count))
+    if count > MAX_FILES:
+        raise RefusedError(f"{path} claims {count:,} frames, over the limit of {MAX_FILES:,}.")
+    shared = [*_nested(dataset.get("SharedFunctionalGroupsSequence") or ()), dataset]
+    own = dataset.get("PerFrameFunctionalGroupsSequence")
+    if own and len(own) != count:
+        raise damaged(path, f"it describes {len(own)} of its {count} frames")
+    return [Frame(path, dataset, n, (*_nested([own[n]] if own else ()), *shared)) for n in range(count)]
+
+
+def _nested(items: Any) -> Iterator[Dataset]:
+    """The items of the standard sequences below these, at any depth."""
+    for item in items:
+        for tag in item.keys():  # noqa: SIM118 - iterating the item itself would parse its private elements too
+            if not tag.is_private and item[tag].VR == "SQ":
+                yield from item[tag].value
+                yield from _nested(item[tag].value)
+
+
+def study_of(path: Path) -> tuple[str, ...]:
+    """What tells one study from another. A damaged file is taken for a study of its folder's."""
+    with suppress(RefusedError), quiet(), parsing(path):
+        dataset = read_header(path)
+        return tuple(str(dataset.get(keyword)) for keyword in ("StudyInstanceUID", "PatientID", "PatientName"))
+    return (str(path.parent),)

@@ -1,0 +1,101 @@
+"""Frames sorted into series, and a series into its parts: echoes, planes, stacks, and magnitude or phase."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cordseg.io.dicom.frames import Frame
+from cordseg.io.gradients import UNWEIGHTED_B
+
+SAME_COSINE = 2e-3
+"""Direction cosines of one stack differ by less than this, however coarsely they were rounded."""
+_NOT_MAGNITUDE = {"P", "PHASE", "R", "REAL", "I", "IMAGINARY"}
+_DIXON = {"W": "water", "WATER": "water", "F": "fat", "FAT": "fat", "IP": "in phase", "IN_PHASE": "in phase"}
+_DIXON |= {"OP": "opposed phase", "OUT_PHASE": "opposed phase", "OPP_PHASE": "opposed phase"}
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    key: str
+    """What `--series` takes: the series number, with `.1`, `.2` where parts or studies share it."""
+    frames: list[Frame]
+
+    @property
+    def first(self) -> Frame:
+        return self.frames[0]
+
+    @property
+    def plane(self) -> str:
+        cosines = self.first.vector("ImageOrientationPatient")
+        if cosines is None:
+            return ""
+        return ("sagittal", "coronal", "axial")[np.abs(np.cross(cosines[:3], cosines[3:])).argmax()]
+
+    @property
+    def echo_ms(self) -> float:
+        return _echo_ms(self.first)
+
+    @property
+    def component(self) -> str:
+        return _component(self.first)
+
+    @cached_property
+    def is_diffusion(self) -> bool:
+        return any(frame.b_value > UNWEIGHTED_B for frame in self.frames)
+
+    def __str__(self) -> str:
+        """Built from technical attributes alone, and the description only if that names nobody."""
+        repetition_ms, count = self.first.number("RepetitionTime"), len(self.frames)
+        facts = [
+            self.plane,
+            self.component,
+            f"TR {repetition_ms:.0f} ms" if repetition_ms else "",
+            f"TE {self.echo_ms:.0f} ms" if self.echo_ms else "",
+            f"{count} image{'s' * (count > 1)}",
+        ]
+        description = self.first.description
+        return f"series {self.key}{description and ' ' + description} ({', '.join(filter(None, facts))})"
+
+
+def _echo_ms(frame: Frame) -> float:
+    return frame.number("EffectiveEchoTime", "EchoTime")
+
+
+def _component(frame: Frame) -> str:
+    """Empty for an ordinary magnitude image."""
+    words = (*frame.words("FrameType", "ImageType")[2:], *frame.words("ComplexImageComponent"))
+    if _NOT_MAGNITUDE.intersection(words):
+        return "not magnitude"
+    return next((_DIXON[word] for word in words if word in _DIXON), "")
+
+
+def split_series(frames: list[Frame]) -> list[Series]:
+    parts: dict[tuple[Any, ...], list[Frame]] = defaultdict(list)
+    planes: dict[tuple[Any, ...], list[np.ndarray]] = defaultdict(list)
+    for frame in frames:
+        series = (
+            int(frame.number("SeriesNumber")),
+            *(str(frame.get(f"{of}InstanceUID")) for of in ("Study", "Series")),
+        )
+        plane = _plane_number(planes[series], frame.vector("ImageOrientationPatient"))
+        part = (round(_echo_ms(frame)), _component(frame), plane, str(frame.get("StackID")), frame.shape)
+        parts[series + part].append(frame)
+    totals, seen = Counter(key[0] for key in parts), Counter[int]()
+    found = []
+    for key in sorted(parts):
+        number = key[0]
+        seen[number] += 1
+        found.append(Series(f"{number}.{seen[number]}" if totals[number] > 1 else str(number), parts[key]))
+    return found
+
+
+def _plane_number(known: list[np.ndarray], cosines: np.ndarray | None) -> int:
+    if cosines is None:
+        return -1
+    if known and (close := np.abs(np.array(known) - cosines).max(axis=1) < SAME_COSINE).any():
+        return int(close.argmax())
+    known.append(cosines)
+    return len(known) - 1

@@ -1,0 +1,94 @@
+"""The scans of a cohort, from its folder."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from cordseg.errors import RefusedError
+from cordseg.io.formats import Format, bruker_image, entries, files_of, format_by_name, is_dicom, stem
+from cordseg.io.guards import parsing
+from cordseg.io.reading import AnyPath, reader
+
+_LABELS = re.compile(r"(?<![a-z])(d?seg|segmentation|masks?|labels?|labell?ed|labelmap)(?![a-z])", re.I)
+_OTHER_PLANE = re.compile(r"_acq-[^_]*(ax|tra|cor(?!d))", re.I)
+_Found = tuple[Path, tuple[str, ...] | None]
+"""A scan, with the identity of its study if it is DICOM."""
+
+
+def find_scans(path: AnyPath, workflow: str) -> list[Path]:
+    """The files and folders at or below `path` that are each one scan for `workflow` (`cervical` or `dti`).
+
+    A scan that cannot be read is included, so that it is refused in view. Masks and our own results are left out.
+    """
+    path, diffusion = Path(path), workflow == "dti"
+    if not path.is_dir():
+        return [path]
+    with parsing(path):
+        return [scan for scan, _ in _search(path, diffusion, set())]
+
+
+def _search(folder: Path, diffusion: bool, visited: set[Path]) -> list[_Found]:
+    if folder.resolve() in visited:
+        return []
+    visited.add(folder.resolve())
+    if bids := _bids_scans(folder, diffusion):
+        return [(scan, None) for scan in bids]
+    image = bruker_image(folder)
+    if image or files_of(folder, Format.VARIAN):
+        return [(folder, None)] if _fits(Format.BRUKER if image else Format.VARIAN, image or folder, diffusion) else []
+    inside = entries(folder)
+    found: list[_Found] = []
+    for path in inside:
+        if path.is_dir():
+            found += _search(path, diffusion, visited)
+    files = [path for path in inside if not path.is_dir()]
+    found += _dicom_studies(folder, files)
+    # The outermost folder that holds one study and no other is the scan.
+    studies = {study for _, study in found}
+    if len(studies) == 1 and None not in studies:
+        found = [(folder, studies.pop())]
+    if not {"result.json", "segmentation.seg.nrrd"} <= {path.name for path in files}:
+        found += [(scan, None) for scan in _volumes(files, diffusion)]
+        if not diffusion and not found:
+            found = [(scan, None) for scan in _pictures(folder)]
+    return found
+
+
+def _bids_scans(folder: Path, diffusion: bool) -> list[Path]:
+    """The raw scans of a BIDS tree, subject or session; not those under `derivatives` or `sourcedata`."""
+    name = "dwi/sub-*_dwi.nii*" if diffusion else "anat/sub-*_T2w.nii*"
+    scans = [scan for level in ("", "ses-*/", "sub-*/", "sub-*/ses-*/") for scan in folder.glob(level + name)]
+    return sorted(scan for scan in scans if diffusion or not _OTHER_PLANE.search(scan.name))
+
+
+def _fits(kind: Format, place: Path, diffusion: bool) -> bool:
+    with suppress(RefusedError, ImportError), parsing(place):
+        return (reader(kind).count_volumes(place) > 1) == diffusion
+    return True
+
+
+def _volumes(files: list[Path], diffusion: bool) -> Iterator[Path]:
+    for path in files:
+        kind = format_by_name(path)
+        if kind in (Format.NIFTI, Format.NRRD) and not _LABELS.search(stem(path)) and _fits(kind, path, diffusion):
+            yield path
+
+
+def _pictures(folder: Path) -> list[Path]:
+    pictures = [path for path in files_of(folder, Format.PICTURE) if not _LABELS.search(path.stem)]
+    return [folder] if len(pictures) > 1 and reader(Format.PICTURE).is_stack(folder) else pictures
+
+
+def _dicom_studies(folder: Path, files: list[Path]) -> list[_Found]:
+    """The folder, if its DICOM files are of one study; each file, if each is of its own."""
+    files = [path for path in files if path.is_file() and (format_by_name(path) is Format.DICOM or is_dicom(path))]
+    if not files:
+        return []
+    from cordseg.io.dicom.frames import study_of
+
+    if len(files) > 1 and study_of(files[0]) != study_of(files[-1]):
+        studies = [study_of(path) for path in files]
+        if len(set(studies)) == len(files):
+            return list(zip(files, studies, strict=True))
+    return [(folder, study_of(files[0]))]

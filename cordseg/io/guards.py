@@ -1,0 +1,63 @@
+"""The limits on input, and the refusals that every reader shares."""
+
+import json
+import math
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from cordseg.errors import RefusedError
+
+MAX_VOXELS = 300_000_000
+"""Over all volumes. A whole-spine 3D scan at 0.5 mm has about 200 million."""
+MAX_VOLUMES = 5_000
+MAX_FILES = 50_000
+"""In one scan's folder. A large study has a few thousand."""
+MAX_TEXT_BYTES = 8 << 20
+"""A header, a parameter file, a gradient table or a corrections file."""
+
+
+def check_size(path: Path, shape: Iterable[int]) -> None:
+    """Refuse a claimed shape, before anything is allocated for it."""
+    sizes = [int(size) for size in shape]
+    claimed = " x ".join(map(str, sizes))
+    if min(sizes) < 1:
+        raise damaged(path, f"its header gives the size as {claimed}")
+    if math.prod(sizes) > MAX_VOXELS:
+        raise RefusedError(f"{path} claims {claimed} voxels, over the limit of {MAX_VOXELS:,}.")
+
+
+def damaged(path: Path, how: str = "") -> RefusedError:
+    return RefusedError(f"{path} is damaged or cut short{how and ': ' + how}. Copy or export it again.")
+
+
+@contextmanager
+def parsing(path: Path) -> Iterator[None]:
+    """Turn whatever a parser raises on a bad file into a refusal that names it.
+
+    The libraries raise many types, and their messages and warnings may quote a patient's details: none is passed on.
+    """
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (RefusedError, ImportError):
+        raise
+    except MemoryError:
+        raise RefusedError(f"There is not enough memory to read {path}.") from None
+    except Exception as error:
+        if isinstance(error, OSError) and error.filename:
+            raise RefusedError(f"{error.filename} cannot be read: {error.strerror}.") from None
+        raise damaged(path) from None
+
+
+def check_text_size(path: Path) -> None:
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise RefusedError(f"{path} is over the limit of {MAX_TEXT_BYTES >> 20} MB for a text file.")
+
+
+def read_text(path: Path) -> str:
+    with parsing(path):
+        check_text_size(path)
+        data = path.read_bytes()
+        return data.decode(json.detect_encoding(data), errors="replace")

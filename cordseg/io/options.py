@@ -1,0 +1,46 @@
+"""What a user may have to tell a reader. `read_scan(path, **asdict(options))` takes them, as does `read_diffusion`."""
+
+from dataclasses import dataclass
+
+from cordseg.parameters import BaseParameters, parameter
+
+USUAL_SLICE_SPACING_MM = 3.33
+"""A clinical sagittal stack, as in the cervical paper: 3 mm slices with gaps of 0.33 mm."""
+
+
+@dataclass(frozen=True)
+class _SeriesOptions(BaseParameters):
+    series: str = parameter(
+        "",
+        "Series",
+        "Which series of a DICOM study to read: its number, or a part of its description. Empty: the one that fits.",
+    )
+
+
+@dataclass(frozen=True)
+class ScanOptions(_SeriesOptions):
+    pixel_size_mm: float = parameter(
+        0.0,
+        "Pixel size",
+        "The width of a pixel. Pictures need it; scans that record their own do not use it.",
+        unit="mm",
+        limits=(0, 5),
+    )
+    slice_spacing_mm: float = parameter(
+        USUAL_SLICE_SPACING_MM,
+        "Slice spacing",
+        "The distance between the pictures of a stack.",
+        unit="mm",
+        limits=(0.05, 20),
+        rare=True,
+    )
+
+
+@dataclass(frozen=True)
+class DiffusionOptions(_SeriesOptions):
+    bval: str = parameter("", "b-value file", "The b-values of a NIfTI scan. Empty: the file beside the scan.")
+    bvec: str = parameter(
+        "",
+        "Direction file",
+        "The directions of a NIfTI scan: an FSL bvec file or an MRtrix table. Empty: the file beside the scan.",
+    )

@@ -1,0 +1,94 @@
+"""PNG, JPEG, TIFF and BMP pictures of sagittal slices: one, the pages of a TIFF, or a folder of them."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from cordseg.errors import RefusedError
+from cordseg.io.formats import Format, files_of
+from cordseg.io.guards import check_size, parsing
+from cordseg.io.options import ScanOptions
+from cordseg.io.slices import picture_spacing
+from cordseg.io.stored import Stored, as_picture
+
+MAX_PIXELS = 8192 * 8192
+"""In one picture."""
+MAX_PICTURES = 2000
+NEIGHBOURS_ALIKE = 0.7
+"""The least correlation between neighbouring slices of one scan."""
+_CODECS = ("PNG", "JPEG", "TIFF", "BMP")
+
+
+def files(path: Path) -> list[Path]:
+    return files_of(path, Format.PICTURE) if path.is_dir() else [path]
+
+
+def read(path: Path, options: ScanOptions) -> Stored:
+    spacing = picture_spacing(path, options)
+    voxels = _stack(path)
+    if voxels.shape[2] == 1:
+        return as_picture(voxels, spacing, f"a picture with pixels of {spacing[0]:g} mm")
+    source = f"{voxels.shape[2]} pictures with pixels of {spacing[0]:g} mm, taken to be {spacing[2]:g} mm apart"
+    doubt = "The pictures do not look like neighbouring slices of one scan. Check that they are, in order of name."
+    return as_picture(voxels, spacing, source, () if _alike(voxels) else (doubt,))
+
+
+def is_stack(folder: Path) -> bool:
+    """Whether a folder's pictures are the slices of one scan, rather than a scan each."""
+    try:
+        voxels = _stack(folder)
+    except RefusedError:
+        return False
+    return voxels.shape[2] == len(files(folder)) > 2 and _alike(voxels)
+
+
+def _stack(path: Path) -> np.ndarray:
+    pages = [(file, page, size) for file in files(path) for page, size in enumerate(_sizes(file))]
+    first, _, size = pages[0]
+    if len(pages) > MAX_PICTURES:
+        raise RefusedError(f"{path} holds more pictures than the limit of {MAX_PICTURES:,}.")
+    check_size(path, (*size, len(pages)))
+    for file, _, other in pages:
+        if other != size:
+            raise RefusedError(
+                f"The pictures in {path} are not one stack: {first.name} has {size[0]} x {size[1]} pixels, "
+                f"and {file.name} {other[0]} x {other[1]}. Give one picture, or run a batch."
+            )
+    return np.stack([_grey(file, page) for file, page, _ in pages]).T[..., None]
+
+
+def _sizes(path: Path) -> list[tuple[int, int]]:
+    """Of each page. Further frames of other formats are animations or previews."""
+    too_large = RefusedError(f"{path} claims more pixels than the limit of {MAX_PIXELS:,} for a picture.")
+    sizes = []
+    with parsing(path):
+        try:
+            with Image.open(path, formats=_CODECS) as picture:
+                for page in range(min(picture.n_frames, MAX_PICTURES + 1) if picture.format == "TIFF" else 1):  # type: ignore[attr-defined]
+                    picture.seek(page)
+                    sizes.append(picture.size)
+        except Image.DecompressionBombError:
+            raise too_large from None
+    if any(width * height > MAX_PIXELS for width, height in sizes):
+        raise too_large
+    return sizes
+
+
+def _grey(path: Path, page: int) -> np.ndarray:
+    """As a viewer shows it: turned by its orientation tag, and black where it is transparent."""
+    with parsing(path), Image.open(path, formats=_CODECS) as opened:
+        opened.seek(page)
+        picture = ImageOps.exif_transpose(opened)
+        if picture.mode.startswith(("I", "F")):
+            return np.asarray(picture)
+        grey, alpha = np.moveaxis(np.asarray(picture.convert("RGBA").convert("LA")), 2, 0)
+        return np.where(alpha, grey, 0)
+
+
+def _alike(voxels: np.ndarray) -> bool:
+    stride = max(1, max(voxels.shape[:2]) // 64)
+    slices = voxels[::stride, ::stride].reshape(-1, voxels.shape[2]).T.astype(float)
+    slices -= slices.mean(axis=1, keepdims=True)
+    slices /= np.linalg.norm(slices, axis=1, keepdims=True).clip(1e-30)
+    return bool(np.median((slices[1:] * slices[:-1]).sum(axis=1)) >= NEIGHBOURS_ALIKE)
