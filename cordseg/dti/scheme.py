@@ -64,4 +64,6 @@ def read_scheme(b_matrices: np.ndarray, volumes: int, max_b_value: float) -> Sch
     low = weighted & (b <= max_b_value)
     if independent_directions(b_matrices[low & (b >= MIN_KEPT_SHARE * max_b_value)]) == 6:
         weighted = low
-    return Scheme(np.flatnonzero(reference), np.flatnonzero(weighted), (b[weighted].mean() - b[reference].mean()) / 1000)
+    return Scheme(
+        np.flatnonzero(reference), np.flatnonzero(weighted), (b[weighted].mean() - b[reference].mean()) / 1000
+    )

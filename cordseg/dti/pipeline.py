@@ -1,0 +1,164 @@
+"""From a diffusion scan and a user's corrections to a result."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+
+from cordseg.dti import quality, stages
+from cordseg.dti.corrections import SIDES, Corrections, as_point
+from cordseg.dti.dorsal import DorsalSide, estimate_dorsal
+from cordseg.dti.measures import UNITS, measure
+from cordseg.dti.parameters import Parameters
+from cordseg.dti.result import DtiResult
+from cordseg.dti.robust.white_matter import find_white_matter
+from cordseg.dti.scan import Scan
+from cordseg.dti.segments import CORD, DORSAL_COLUMN, GRAY, HEMORRHAGE, PARTS, SPARED
+from cordseg.dti.stack import Stack
+from cordseg.errors import RefusedError
+from cordseg.image import DiffusionImage, Point
+
+Progress = Callable[[float, str], None]
+"""Takes the fraction done and what is being done. To cancel, raise an exception from it."""
+MIN_IN_PLANE = 0.5
+"""The share of a dorsal direction that must lie in the slices' plane."""
+T = TypeVar("T")
+
+
+class Pipeline:
+    """Keeps its slow stages, so a second run repeats only those that the changed corrections reach."""
+
+    def __init__(self, image: DiffusionImage, parameters: Parameters = Parameters()) -> None:  # noqa: B008, RUF100
+        self.image = image
+        self.parameters = parameters
+        self._kept: dict[str, tuple[Hashable, Any]] = {}
+
+    def scan(self) -> Scan:
+        """The tensors, their maps and the mean images. They need no cord."""
+        return self._stage("scan", None, lambda: Scan.prepare(self.image, self.parameters.max_b_value))
+
+    def run(self, corrections: Corrections = Corrections(), progress: Progress | None = None) -> DtiResult:  # noqa: B008, RUF100
+        report = progress or (lambda fraction, text: None)
+        parameters = self.parameters
+        report(0, "Fitting tensors")
+        scan = self.scan()
+        stack = scan.stack
+        edits = {mask.name: mask.on_grid(stack.shape, stack.to_ras) for mask in corrections.masks}
+        searched = stack.box(corrections.crop) if corrections.crop else tuple(slice(0, n) for n in stack.shape)
+
+        # Both methods take their crop and dorsal side, which the paper set by hand, from the robust stages.
+        each = _counter(report, 0.3, 0.5, "Outlining the cord")
+        outlines = self._stage("robust", corrections.crop, lambda: stages.robust_outlines(scan, searched, each))
+        cord, hemorrhage = _edited(outlines, edits)
+        b0, dwi, components, md = map(stack.view, (scan.b0, scan.mean_dwi, scan.tensors.components, scan.tensors.md))
+        report(0.5, "Classifying white matter")
+        like_white = find_white_matter(components, dwi, cord & ~hemorrhage, stack.pixel, parameters)
+        if CORD not in edits:
+            quality.refuse_unless_cord(
+                cord[searched[0]], like_white.mask, md[searched[0]], scan.scheme.b_ms_um2, stack, parameters.voxel_scale
+            )
+        elif not cord.any():
+            raise RefusedError("The edited cord mask is empty, or lies outside this scan.")
+        crop = searched if corrections.crop else stages.automatic_crop(cord, stack)
+        if corrections.dorsal:
+            side = _given_side(corrections.dorsal, stack)
+        else:
+            human = quality.looks_human(cord, stack, parameters.voxel_scale)
+            header = stack.in_plane(SIDES["posterior"]) if human else None
+            side = estimate_dorsal(b0, cord, like_white.mask, stack.pixel, header)
+
+        white, shown = like_white.mask, {"White matter seeds": like_white.seeds}
+        if parameters.method == "published":
+            found = np.flatnonzero(cord.any(axis=(1, 2)))
+            slices = _counter(report, 0.5, 0.75, "Outlining the cord as published")(found)
+            key = (stack.corners(crop), tuple(found), tuple(side.direction))
+            outlines = self._stage(
+                "published", key, lambda: stages.published_outlines(scan, crop, slices, side.direction, parameters)
+            )
+            cord, hemorrhage = _edited(outlines, edits)
+            if not cord.any():
+                raise RefusedError("The published method found no cord: nothing is bright on both b0 and the DWIs.")
+            each = _counter(report, 0.75, 0.9, "Classifying white matter as published")
+            white, shown = stages.published_white_class(scan, cord & ~hemorrhage, each, parameters), {}
+        if parameters.axial_threshold_um2_ms:
+            white = cord & ~hemorrhage & (stack.view(scan.tensors.ad) >= parameters.axial_threshold_um2_ms)
+            shown = {}
+
+        report(0.9, "Measuring")
+        spared, column = stages.split_white(white, cord, stack, side.direction, parameters)
+        parts = _parts(cord, {SPARED: spared, DORSAL_COLUMN: column, HEMORRHAGE: hemorrhage}, edits)
+        maps = {name: stack.view(scan.maps[name]) for name in UNITS}
+        measures = measure(parts, maps, stack, side.direction, parameters.voxel_scale)
+        dorsal = stack.plane @ side.direction
+        side_name = max(SIDES, key=lambda name: dorsal @ SIDES[name])
+        warnings = [
+            *self.image.warnings,
+            *quality.outline_warnings(cord, searched, stack, parameters.voxel_scale),
+            *quality.diffusion_warnings(md[cord], bool(like_white.mask.any()), like_white.fibres, stack),
+        ]
+        if not side.sure:
+            warnings.append(
+                f"The dorsal side is uncertain; it was taken to be the header's {side_name}. Check or set it."
+            )
+        masks = {**outlines.stages, **shown, "White matter class": white}
+        report(1, "Done")
+        return DtiResult(
+            image=self.image,
+            parameters=parameters,
+            corrections=corrections,
+            warnings=tuple(warnings),
+            tables=measures.tables,
+            summary=measures.summary | {"dorsal_side": side_name},
+            maps=scan.maps,
+            parts=stack.on_scan(parts),
+            b0=scan.b0,
+            mean_dwi=scan.mean_dwi,
+            stages={name: stack.on_scan(mask) for name, mask in masks.items()},
+            crop=stack.corners(crop),
+            dorsal=as_point(dorsal),
+            stack=stack,
+        )
+
+    def _stage(self, name: str, key: Hashable, compute: Callable[[], T]) -> T:
+        if name not in self._kept or self._kept[name][0] != key:
+            self._kept[name] = key, compute()
+        return self._kept[name][1]
+
+
+def _counter(report: Progress, start: float, stop: float, text: str) -> stages.Slices:
+    def each(slices: Iterable[int]) -> Iterator[int]:
+        indices = list(slices)
+        for done, index in enumerate(indices):
+            report(start + (stop - start) * done / len(indices), text)
+            yield index
+
+    return each
+
+
+def _given_side(direction: Point, stack: Stack) -> DorsalSide:
+    in_plane = stack.in_plane(direction)
+    length = np.linalg.norm(in_plane)
+    if length <= MIN_IN_PLANE * np.linalg.norm(direction):
+        raise RefusedError(
+            "The dorsal side must lie in the plane of the slices, but the one given points along the cord."
+        )
+    return DorsalSide(in_plane / length, sure=True)
+
+
+def _edited(outlines: stages.Outlines, edits: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The cord and its hemorrhage. An edited cord bounds its parts; any other grows to hold the edited ones."""
+    cord = edits[CORD] if CORD in edits else np.logical_or.reduce([outlines.cord, *edits.values()])
+    tissue = np.logical_or.reduce([np.zeros_like(cord), *(edits[name] for name in edits if name in PARTS)])
+    return cord, cord & edits.get(HEMORRHAGE, outlines.hemorrhage & ~tissue)
+
+
+def _parts(cord: np.ndarray, found: dict[str, np.ndarray], edits: dict[str, np.ndarray]) -> np.ndarray:
+    """Label the cord. Edited parts lie over those found, and what no part claims is gray or injured matter."""
+    parts = cord * np.uint8(PARTS[GRAY])
+    for name, mask in found.items():
+        if name not in edits:
+            parts[mask] = PARTS[name]
+    for name, label in PARTS.items():
+        if name in edits:
+            parts[edits[name] & cord] = label
+    return parts

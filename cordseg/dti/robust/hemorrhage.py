@@ -1,0 +1,45 @@
+"""Hemorrhage: dark on b0 as well as on the DWIs, inside the cord or biting into its edge."""
+
+import numpy as np
+from scipy import ndimage
+
+from cordseg.dti.shapes import EIGHT, convex_hull, filled, groups_with, local_mean
+
+DARK = 0.6
+"""A hemorrhage has a voxel below this share of the nearby tissue's signal, on b0 and on the DWIs."""
+MAX_BLOOD_LEVEL = 0.25
+"""A hemorrhage that never gets darker than this share is taken to be too small to fill a voxel."""
+MIN_FLUID_LEVEL = 1.2
+"""CSF's least brightness on b0, relative to tissue. Assumed where no CSF is seen."""
+MIN_INSIDE = 0.3
+"""This much of a hemorrhage lies inside the tissue's convex hull. Dura and flow voids lie wholly outside."""
+MIN_SHARE = 0.004
+"""Of the cord's area. A smaller dark speck is noise, or a vessel."""
+LEVEL_RADII = 0.2
+
+
+def find_hemorrhage(
+    b0: np.ndarray, signal: np.ndarray, tissue: np.ndarray, fluid_level: float, radius: float, pixel: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The hemorrhage, and all that is dark on b0. `signal` is the DWI, scaled to 1 in tissue and 0 in CSF."""
+    inner = ndimage.binary_erosion(tissue)
+    level = local_mean(b0, inner if inner.any() else tissue, np.maximum(LEVEL_RADII * radius, 1) / pixel)
+    brightness = b0 / np.maximum(level, 1e-30)
+    dark = (brightness < DARK) & (signal < DARK)
+    hull = convex_hull(tissue)
+    core = dark & ndimage.binary_erosion(hull)
+    if not core.any():
+        return core, dark
+
+    # Each voxel is a mix of tissue, CSF and blood, which its two signals resolve.
+    blood = [min(np.percentile(image[core], 30), MAX_BLOOD_LEVEL) for image in (brightness, signal)]
+    pure = np.array([[1, max(fluid_level, MIN_FLUID_LEVEL), blood[0]], [1, 0, blood[1]], [1, 1, 1]])
+    shares = np.tensordot(np.linalg.inv(pure), [brightness, signal, np.ones_like(signal)], 1)
+    bloody = shares.argmax(axis=0) == 2
+
+    # As in the paper, CSF closes a hemorrhage on the edge. Where it does not, the tissue's hull does.
+    groups, count = ndimage.label(bloody & (filled(groups_with(~bloody, tissue)) | hull), EIGHT)
+    sizes, inside, cores = (np.bincount(groups[m], minlength=count + 1) for m in (bloody, hull, core))
+    kept = (cores > 0) & (inside >= MIN_INSIDE * sizes) & (sizes >= MIN_SHARE * hull.sum())
+    kept[0] = False
+    return kept[groups], dark

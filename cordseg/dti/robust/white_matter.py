@@ -1,0 +1,118 @@
+"""White matter as tissue that is white-matter-like, in absolute terms and against the animal's own best slice."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from cordseg.dti.cem import classify
+from cordseg.dti.parameters import Parameters
+from cordseg.dti.scheme import COLUMNS, ROWS
+from cordseg.dti.shapes import CordFrame, bounds, groups_with, local_mean
+
+SMOOTHING = 0.025
+"""Seeds are sought after smoothing by this share of the square root of the cord's area."""
+MIN_SEED_SHARE = 0.01
+"""Of the cord's area, and at least `MIN_SEED_PIXELS`. Noise makes smaller groups."""
+MIN_SEED_PIXELS = 3
+MIN_OF_BEST = 0.45
+"""A seed has this share of the excess diffusivity of the white matter in the animal's best slice."""
+HORN_ANGLES = np.radians(np.arange(12, 66, 3))
+"""Where a dorsal horn is sought, from the dorsal midline, in the cord's frame."""
+USUAL_HORN = np.radians(35)
+HORN_WIDTH = np.radians(6)
+HORN_PULL = 0.3
+"""The cost, in shares of white matter crossed, of a cut one radian from the usual horn."""
+_NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.int8)
+
+
+@dataclass(frozen=True, eq=False)
+class WhiteMatter:
+    mask: np.ndarray
+    """With the dorsal column."""
+    seeds: np.ndarray
+    fibres: np.ndarray
+    """The RAS unit vector along which diffusion in the cord is fastest."""
+
+
+def excess_diffusivity(components: np.ndarray, direction: np.ndarray) -> np.ndarray:
+    """Diffusivity along a direction less that across it.
+
+    Unlike FA it is not raised by noise, and hardly lowered by CSF in the voxel, since b0 cancels out of it.
+    """
+    weights = (1.5 * np.outer(direction, direction) - 0.5 * np.eye(3))[ROWS, COLUMNS] * [1, 1, 1, 2, 2, 2]
+    return sum(components[..., i] * np.float32(weight) for i, weight in enumerate(weights) if abs(weight) > 1e-6)
+
+
+def find_white_matter(
+    components: np.ndarray, dwi: np.ndarray, tissue: np.ndarray, pixel: np.ndarray, parameters: Parameters
+) -> WhiteMatter:
+    """Classify a stack's tissue, the cord without hemorrhage. No slice need have any white matter."""
+    white, seeds = np.zeros_like(tissue), np.zeros_like(tissue)
+    overall = components[tissue].mean(axis=0) if tissue.any() else np.zeros(6)
+    # For a cylindrical tensor, this is the excess over the mean diffusivity at which FA reaches the limit.
+    fa = parameters.min_white_anisotropy
+    least_ratio = 3 * fa / np.sqrt(3 - 2 * fa**2)
+
+    slices, best = [], 0.0
+    for k in np.flatnonzero(tissue.any(axis=(1, 2))):
+        box = (k, *bounds(tissue[k], 1))
+        inside, tensors = tissue[box], components[box]
+        # A curved cord's direction is followed, but steadied by the whole scan's where a slice has few fibres.
+        excess = excess_diffusivity(tensors, _main_axis(tensors[inside].mean(axis=0) + overall / 2))
+        weights = inside * (dwi[box] / max(dwi[box].max(), 1e-30) + 1e-3) ** 2
+        sigma = max(SMOOTHING * np.sqrt(inside.sum()), 0.5) / pixel
+        smooth = local_mean(excess, weights, sigma)
+        # CSF raises the mean diffusivity at the edge, so the slice's usual value caps it; a fall is not rewarded.
+        usual_md = np.median(tensors[inside][:, :3].mean(axis=-1))
+        candidates = sizeable(inside & (smooth > least_ratio * usual_md), inside)
+        if candidates.any() and usual_md > 0:
+            best = max(best, float(np.median(smooth[candidates])))
+            slices.append((box, excess, smooth, candidates))
+    for box, excess, smooth, candidates in slices:
+        seeds[box] = sizeable(candidates & (smooth > MIN_OF_BEST * best), tissue[box])
+        if seeds[box].any():
+            white[box] = _grow(excess, smooth, seeds[box], tissue[box], parameters.spatial_weight)
+    return WhiteMatter(white, seeds, _main_axis(overall))
+
+
+def _main_axis(components: np.ndarray) -> np.ndarray:
+    tensor = np.zeros((3, 3))
+    tensor[COLUMNS, ROWS] = components
+    return np.linalg.eigh(tensor)[1][:, -1]
+
+
+def sizeable(mask: np.ndarray, tissue: np.ndarray) -> np.ndarray:
+    return groups_with(mask, mask, max(MIN_SEED_SHARE * tissue.sum(), MIN_SEED_PIXELS))
+
+
+def _grow(excess: np.ndarray, smooth: np.ndarray, seeds: np.ndarray, tissue: np.ndarray, weight: float) -> np.ndarray:
+    """CEM from the seeds, with a Potts prior. Only the groups that hold a seed are kept."""
+
+    def log_prior(labels: np.ndarray) -> np.ndarray:
+        votes = np.zeros(tissue.shape, np.int8)
+        votes[tissue] = 2 * labels - 1
+        return np.outer([0, weight], ndimage.correlate(votes, _NEIGHBOURS, mode="constant")[tissue])
+
+    # Human gray matter can pass as a seed, so the other class starts with the least anisotropic tenth at least.
+    start = (seeds & (smooth > np.percentile(smooth[tissue], 10)))[tissue]
+    white = np.zeros_like(tissue)
+    white[tissue] = classify(excess[tissue][:, None], start, shared_variance=True, log_prior=log_prior).labels == 1
+    return groups_with(white, seeds)
+
+
+def dorsal_funiculus(white: np.ndarray, cord: np.ndarray, frame: CordFrame) -> np.ndarray:
+    """The white matter between the dorsal horns, each taken as the ray from the centre that crosses least of it."""
+    angle = np.arctan2(frame.right, frame.dorsal)
+    outer = cord & (np.hypot(frame.right, frame.dorsal) > 0.4)
+    horns = []
+    for side in (-1, 1):
+        weights = np.exp(-(((side * angle[outer] - HORN_ANGLES[:, None]) / HORN_WIDTH) ** 2) / 2)
+        crossed = weights @ white[outer] / (weights.sum(axis=1) + 1e-9)
+        horns.append(HORN_ANGLES[np.argmin(crossed + HORN_PULL * np.abs(HORN_ANGLES - USUAL_HORN))])
+    between = white & (angle > -horns[0]) & (angle < horns[1])
+    # A group that lies almost wholly on one side of the cut goes to that side whole.
+    groups, count = ndimage.label(white)
+    share = (np.bincount(groups[between], minlength=count + 1) / np.maximum(np.bincount(groups.ravel()), 1))[groups]
+    midline = groups_with(between, np.abs(angle) < HORN_ANGLES[0])
+    return white & (midline | (share > 0.75))

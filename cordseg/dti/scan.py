@@ -1,0 +1,52 @@
+"""A diffusion scan made ready for both methods: its tensors and mean images, and the way that it is sliced."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cordseg.dti.scheme import Scheme, read_scheme
+from cordseg.dti.stack import Box, Stack
+from cordseg.dti.tensor import Tensors, fit_tensors
+from cordseg.image import DiffusionImage
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """The volumes lie on the input's grid."""
+
+    image: DiffusionImage
+    scheme: Scheme
+    stack: Stack
+    tensors: Tensors
+    b0: np.ndarray
+    mean_dwi: np.ndarray
+
+    @classmethod
+    def prepare(cls, image: DiffusionImage, max_b_value: float) -> "Scan":
+        voxels = image.voxels
+        scheme = read_scheme(image.b_matrices, voxels.shape[3], max_b_value)
+        b0, mean_dwi = _mean(voxels, scheme.reference), _mean(voxels, scheme.weighted)
+        stack = Stack.across_cord(image, mean_dwi)
+        used = scheme.used if len(scheme.used) < voxels.shape[3] else slice(None)
+        return cls(image, scheme, stack, fit_tensors(voxels[..., used], image.b_matrices[used]), b0, mean_dwi)
+
+    @property
+    def maps(self) -> dict[str, np.ndarray]:
+        t = self.tensors
+        return {"ad": t.ad, "rd": t.rd, "md": t.md, "fa": t.fa, "ra": t.ra, "principal_direction": t.direction}
+
+    def dwis(self, box: Box | tuple[int | slice, ...]) -> np.ndarray:
+        """The diffusion-weighted images in a part of the stack, along the last axis. Their mean fills any gap."""
+        dwis = self.stack.view(self.image.voxels)[box][..., self.scheme.weighted]
+        return np.where(np.isfinite(dwis), dwis, self.stack.view(self.mean_dwi)[box][..., None])
+
+
+def _mean(voxels: np.ndarray, volumes: np.ndarray) -> np.ndarray:
+    """The mean of each voxel's finite samples, and no less than 0."""
+    total = np.zeros_like(voxels[..., 0], np.float32)
+    for volume in volumes:
+        total += voxels[..., volume]
+    total /= len(volumes)
+    if (holed := ~np.isfinite(total)).any():
+        total[holed] = np.ma.masked_invalid(voxels[holed][:, volumes]).mean(axis=1).filled(0)
+    return np.maximum(total, 0, out=total)

@@ -1,0 +1,107 @@
+"""Each method's stages, run over a stack's slices. All masks here are whole stacks."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from cordseg.dti import published
+from cordseg.dti.parameters import Parameters
+from cordseg.dti.robust import cord as robust_cord
+from cordseg.dti.robust.locate import cord_likeness, find_track
+from cordseg.dti.robust.white_matter import dorsal_funiculus, excess_diffusivity, sizeable
+from cordseg.dti.scan import Scan
+from cordseg.dti.shapes import CordFrame, bounds
+from cordseg.dti.stack import Box, Stack
+
+CORD_SHARE_OF_CROP = 0.2
+"""As in the paper's manual crops."""
+
+Slices = Callable[[Iterable[int]], Iterator[int]]
+"""Passes slice indices through, reporting progress as it does."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outlines:
+    cord: np.ndarray
+    hemorrhage: np.ndarray
+    stages: dict[str, np.ndarray]
+
+
+def _blank_stages(stack: Stack) -> dict[str, np.ndarray]:
+    return defaultdict(lambda: np.zeros(stack.shape, bool))
+
+
+def _frame(cord: np.ndarray, stack: Stack, dorsal: np.ndarray) -> CordFrame:
+    return CordFrame.of(cord, stack.rightward(dorsal), dorsal, stack.pixel)
+
+
+def robust_outlines(scan: Scan, box: Box, each: Slices) -> Outlines:
+    """Find the cord inside `box`, and outline it."""
+    stack = scan.stack
+    b0, dwi = (np.ascontiguousarray(stack.view(volume)[box]) for volume in (scan.b0, scan.mean_dwi))
+    fibres = excess_diffusivity(scan.tensors.components, stack.normal)
+    track = find_track(cord_likeness(b0, dwi, stack.view(fibres)[box] * np.float32(scan.scheme.b_ms_um2)), stack.pixel)
+    cord, hemorrhage, stages = np.zeros(stack.shape, bool), np.zeros(stack.shape, bool), _blank_stages(stack)
+    for k in each(range(len(b0))):
+        rows, columns = robust_cord.window(track.centres[k], track.radius, stack.pixel, b0.shape[1:])
+        near, centre = (k, rows, columns), track.centres[k] - (rows.start, columns.start)
+        if found := robust_cord.outline(b0[near], dwi[near], centre, track.radius, stack.pixel):
+            cord[box][near], hemorrhage[box][near] = found.cord, found.hemorrhage
+            for name, mask in found.stages.items():
+                stages[name][box][near] = mask
+    return Outlines(cord, hemorrhage, dict(stages))
+
+
+def automatic_crop(cord: np.ndarray, stack: Stack) -> Box:
+    """All the slices, and a rectangle around the cord that it fills a fifth of, or less if it runs obliquely."""
+    sizes = np.array([[s.stop - s.start for s in bounds(mask)] for mask in cord if mask.any()])
+    wanted = np.median(sizes, axis=0) * np.sqrt(np.pi / 4 / CORD_SHARE_OF_CROP)
+    shadow = cord.any(axis=0)
+    taken = np.array([s.stop - s.start for s in bounds(shadow)])
+    return (slice(0, len(cord)), *bounds(shadow, np.ceil(np.maximum((wanted - taken) / 2, np.maximum(wanted / 8, 3)))))
+
+
+def published_outlines(
+    scan: Scan, box: Box, slices: Iterable[int], dorsal: np.ndarray, parameters: Parameters
+) -> Outlines:
+    stack = scan.stack
+    cord, hemorrhage, stages = np.zeros(stack.shape, bool), np.zeros(stack.shape, bool), _blank_stages(stack)
+    for k in slices:
+        crop = (k, *box[1:])
+        found = published.cord_stages(stack.view(scan.b0)[crop], scan.dwis(crop), parameters)
+        *_, s_excl, s_incl = found.values()
+        if s_incl.any():
+            found["Superellipse"] = published.superellipse(_frame(s_incl, stack, dorsal), parameters)
+            cord[crop] = s_incl & found["Superellipse"]
+            hemorrhage[crop] = cord[crop] & ~s_excl
+        for name, mask in found.items():
+            stages[name][crop] = mask
+    return Outlines(cord, hemorrhage, dict(stages))
+
+
+def published_white_class(scan: Scan, tissue: np.ndarray, each: Slices, parameters: Parameters) -> np.ndarray:
+    white = np.zeros_like(tissue)
+    for k in each(np.flatnonzero(tissue.any(axis=(1, 2)))):
+        box = (k, *bounds(tissue[k]))
+        maps = np.stack([scan.stack.view(scan.maps[name])[box] for name in ("ra", "ad", "rd")], axis=-1)
+        white[box] = published.white_class(maps, scan.dwis(box), tissue[box], parameters)
+    return white
+
+
+def split_white(
+    white: np.ndarray, cord: np.ndarray, stack: Stack, dorsal: np.ndarray, parameters: Parameters
+) -> tuple[np.ndarray, np.ndarray]:
+    """Spared white matter and the dorsal column, without the groups that are too small."""
+    spared, column = np.zeros_like(white), np.zeros_like(white)
+    for k in np.flatnonzero(white.any(axis=(1, 2))):
+        box = (k, *bounds(cord[k], 1))
+        frame = _frame(cord[box], stack, dorsal)
+        if parameters.method == "published":
+            spared[box], column[box] = published.split_white(white[box], frame, parameters)
+        else:
+            kept = sizeable(white[box], cord[box])
+            column[box] = dorsal_funiculus(kept, cord[box], frame)
+            spared[box] = kept & ~column[box]
+    return spared, column
