@@ -8,6 +8,10 @@ Point = tuple[float, float, float]
 """A position in patient coordinates: right, anterior, superior (RAS), in millimetres."""
 
 
+def as_point(vector: np.ndarray) -> Point:
+    return (float(vector[0]), float(vector[1]), float(vector[2]))
+
+
 def transform(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Apply a 4 x 4 affine matrix to points of shape (..., 3)."""
     return np.asarray(points, float) @ matrix[:3, :3].T + matrix[:3, 3]

@@ -2,7 +2,12 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from cordseg.cervical.levels import levels_of
+from cordseg.cervical.masks import CANAL, CORD
+from cordseg.edited_mask import EditedMask
+from cordseg.errors import RefusedError
 from cordseg.image import Point
 
 
@@ -38,7 +43,23 @@ class Corrections:
     reference_above: str | None = None
     """The body whose depths are the upper reference of MCC and MSCC."""
     reference_below: str | None = None
+    masks: tuple[EditedMask, ...] = ()
+    """The cord or the canal, edited or made by another tool. They are measured as they are."""
     confirmed: bool = False
     """A person looked at this result and accepted it."""
     excluded: str | None = None
     """Why a person left this study out."""
+
+    def __post_init__(self) -> None:
+        if not np.isfinite(self.points).all():
+            raise RefusedError("Every corrected point must be given as three finite numbers.")
+        for mask in self.masks:
+            if mask.name not in (CORD, CANAL):
+                raise RefusedError(f"An edited mask must be {CORD} or {CANAL}, not {mask.name!r}.")
+
+    @property
+    def points(self) -> list[Point]:
+        """Every position that the user gave."""
+        single = [point for point in (self.slice_point, self.upper_limit, self.lower_limit) if point is not None]
+        several = (*self.cord_points, *self.removed_bodies, *self.anterior_points, *self.posterior_points)
+        return [*single, *several, *(mark.position for mark in self.bodies)]

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from cordseg.cervical.anatomy import Body, Edges
+from cordseg.cervical.anatomy import Body, Disc, Edges
 from cordseg.cervical.plane import Plane, Stack
 
 
@@ -16,6 +16,8 @@ class Located:
     plane: Plane
     path: np.ndarray
     warnings: tuple[str, ...] = ()
+    unsuitable: tuple[str, ...] = ()
+    """Why this does not look like a cervical T2 scan. It is refused, unless the user has marked it."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -42,6 +44,11 @@ class Method(Protocol):
 
     def column(self, located: Located, marks: np.ndarray, removed: np.ndarray) -> Column:
         """Find and name the bodies. There is one for each mark, and none at a removed point."""
+
+    def outline(
+        self, located: Located, column: Column, bodies: tuple[Body, ...]
+    ) -> tuple[tuple[Body, ...], tuple[Disc, ...]]:
+        """The final bodies, and the discs between them, once the names of these consecutive bodies are settled."""
 
     def limits(self, located: Located, bodies: tuple[Body, ...]) -> np.ndarray:
         """Two plane points level with the top of C2 and the bottom of T1, given at least one named body."""

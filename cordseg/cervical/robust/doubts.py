@@ -1,0 +1,15 @@
+"""What the default method is unsure of, in sentences that say where to look."""
+
+from cordseg.cervical.robust.survey import Survey
+
+
+def about_scan(found: Survey) -> tuple[str, ...]:
+    return ()
+
+
+def about_cord(found: Survey, clicked: bool) -> tuple[str, ...]:
+    return ()
+
+
+def about_names(found: Survey) -> tuple[str, ...]:
+    return ("The names are unsure.",) if found.ladder.margin < 2 else ()

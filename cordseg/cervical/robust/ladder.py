@@ -1,0 +1,119 @@
+"""Find the discs as a sequence, and decide which is C2-C3. Positions are whole millimetres down the column."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+PITCH_MM = np.array([17.4, 16.8, 16.1, 15.5, 16.6, 19.3, 21, 22, 22.5, *[23] * 8])
+"""From the disc above each of C3, C4 and so on to the disc below it, in a neck of size 1."""
+SIZES = np.exp(0.075 * np.arange(-6, 5))
+"""From a child's neck to the tallest adult's."""
+SIZE_SPREAD = 0.15
+PITCH_SPREAD = 0.09
+"""Of one level about the neck's own size, in log units; with Student's tails, for collapsed and wedged levels."""
+GAPS_MM = np.arange(7, 42)
+CERVICAL_DISCS = 6
+RIVAL_MM = 6
+"""A C2-C3 this far from the chosen one is another naming."""
+
+CUE_WEIGHTS = {"cistern": 6.0, "cistern_too_low": -6.0, "funnel": 2.0, "disc_above": -0.7}
+
+
+@dataclass(frozen=True, eq=False)
+class Ladder:
+    rungs_mm: np.ndarray
+    """Every disc from the top. Those above C2-C3 are only where discs would be, should the user name it otherwise."""
+    first: int
+    """The index of C2-C3."""
+    size: float
+    score: float
+    margin: float
+    """In log odds, over the best other naming."""
+
+
+def _gap_cost(pitch_mm: np.ndarray) -> np.ndarray:
+    return 2.5 * np.log1p((np.log(GAPS_MM / pitch_mm[..., None]) / PITCH_SPREAD) ** 2 / 3)
+
+
+def _descents(evidence: np.ndarray) -> np.ndarray:
+    """The best score of a ladder from each (level, size, position) down. It may stop anywhere below T1."""
+    count = len(evidence)
+    best = np.zeros((len(PITCH_MM) + 1, len(SIZES), count + GAPS_MM[-1]), np.float32)
+    below = sliding_window_view(best[..., GAPS_MM[0] :], count, axis=-1)
+    cost = _gap_cost(np.outer(PITCH_MM, SIZES)).astype(np.float32)
+    for level in range(len(PITCH_MM) - 1, -1, -1):
+        onward = (below[level + 1] - cost[level, :, :, None]).max(1)
+        best[level, :, :count] = evidence + (onward if level < CERVICAL_DISCS else onward.clip(0))
+    return best
+
+
+def _over(values: np.ndarray, start_mm: float, stop_mm: float, unseen: float) -> np.ndarray:
+    """For each size and position, `values` between two distances below it; shape (sizes, positions, samples)."""
+    offsets = np.round(np.outer(SIZES, np.linspace(start_mm, stop_mm, 8))).astype(int)
+    positions = np.arange(len(values))[:, None] + offsets[:, None]
+    return np.pad(np.where(np.isnan(values), unseen, values), 1, constant_values=unseen)[
+        (positions + 1).clip(0, len(values) + 1)
+    ]
+
+
+def top_cues(evidence: np.ndarray, canal_mm: np.ndarray) -> dict[str, np.ndarray]:
+    """What speaks for C2-C3 lying at each (size, position). `canal_mm` is the canal's depth, NaN where unseen."""
+    wider_mm = canal_mm - np.nanmedian(canal_mm)
+    opened = ((wider_mm - 4) / 4).clip(0, 1)
+    return {
+        "cistern": _over(opened, -50, -36, 0.5).mean(-1) - 0.5,
+        "cistern_too_low": _over(opened, -20, 0, 0).mean(-1),
+        "funnel": _over((wider_mm / 2.5).clip(-0.5, 1), -28, -14, 0.5).mean(-1) - 0.5,
+        "disc_above": _over(evidence.clip(0), -22, -13, 1).max(-1),
+    }
+
+
+def climb(evidence: np.ndarray, canal_mm: np.ndarray) -> Ladder:
+    """The likeliest ladder with its naming, from the log odds of a disc and the canal's depth at each position."""
+    best, count = _descents(evidence), len(evidence)
+    prior = -0.5 * (np.log(SIZES)[:, None] / SIZE_SPREAD) ** 2
+    cues = sum(CUE_WEIGHTS[name] * cue for name, cue in top_cues(evidence, canal_mm).items())
+    scores = best[0, :, :count] + prior + cues
+    size, top = (int(i) for i in np.unravel_index(scores.argmax(), scores.shape))
+    elsewhere = scores[:, np.abs(np.arange(count) - top) > RIVAL_MM].max(initial=-np.inf)
+    # C2 may also lie above the image, so that the first disc in view is a lower one.
+    unseen = max((best[level, :, : int(PITCH_MM[level])] + prior).max() for level in range(1, len(PITCH_MM)))
+    score = float(scores[size, top])
+
+    rungs = [top]
+    for level, pitch_mm in enumerate(PITCH_MM):
+        onward = best[level + 1, size, rungs[-1] + GAPS_MM] - _gap_cost(pitch_mm * SIZES[size])
+        rungs.append(rungs[-1] + GAPS_MM[onward.argmax()])
+        if rungs[-1] >= count:
+            break
+    first = 0
+    while rungs[0] > 0:
+        above = rungs[0] - GAPS_MM
+        upward = np.where(above >= 0, evidence[above.clip(0)], 0) - _gap_cost(PITCH_MM[0] * SIZES[size])
+        rungs.insert(0, above[upward.argmax()])
+        first += 1
+    return Ladder(np.array(rungs, float), first, float(SIZES[size]), score, score - float(max(elsewhere, unseen)))
+
+
+def with_marks(rungs_mm: np.ndarray, evidence: np.ndarray, marks_mm: np.ndarray, removed_mm: np.ndarray) -> np.ndarray:
+    """The rungs changed as little as will give each mark a body of its own, and leave none at a removed point."""
+    rungs = list(rungs_mm)
+    positions = np.arange(len(evidence))
+    for point in removed_mm:
+        below = int(np.searchsorted(rungs, point))
+        if 0 < below < len(rungs) and not ((marks_mm > rungs[below - 1]) & (marks_mm < rungs[below])).any():
+            # The false body joins a neighbour, across the less disc-like of its two rungs.
+            rungs.remove(min(rungs[below - 1 : below + 1], key=lambda rung: np.interp(rung, positions, evidence)))
+    rungs = [rung for rung in rungs if (np.abs(marks_mm - rung) > CLEAR_OF_MARK_MM).all()]
+    marks = np.sort(marks_mm)
+    stops = [*marks[:1] - PITCH_MM[0], *marks, *marks[-1:] + PITCH_MM[0]]
+    for index, (upper, lower) in enumerate(zip(stops, stops[1:], strict=False)):
+        reach = (-np.inf if index == 0 else upper, np.inf if index == len(marks) else lower)
+        if not any(reach[0] < rung < reach[1] for rung in rungs):
+            between = np.interp(np.linspace(0.25, 0.75, 21), [0, 1], [upper, lower])
+            rungs.append(between[np.interp(between, positions, evidence).argmax()])
+    return np.unique(rungs)
+
+
+CLEAR_OF_MARK_MM = 3

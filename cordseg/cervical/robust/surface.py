@@ -1,0 +1,89 @@
+"""The midsagittal surface: for each row, the slice about which the neck is most symmetric.
+
+The paper's eq. 1 picks one slice for the whole neck, and so excludes scoliosis.
+"""
+
+import numpy as np
+from scipy import ndimage
+
+from cordseg.cervical.plane import Stack
+from cordseg.cervical.robust.trace import trace
+
+CELL_MM = 2.0
+"""The in-plane resolution at which slices are compared."""
+NECK_REACH_MM, CANAL_REACH_MM = 24, 12
+"""How far to each side mirrored slices are compared."""
+CANAL_OFFSETS_MM = np.arange(-10, 8.1, 1.0)
+CANAL_SHIFT_MM = 6
+"""The canal's centre may lie this far from the neck's."""
+ALONG_SIGMA_MM = 8
+BEND_COST = 0.1
+"""In units of correlation for each row of cells, for a slope of 45 degrees; quadratic."""
+FEWEST_SLICES = 5
+
+
+def _mirror_scores(rows: np.ndarray, slice_mm: float, reach_mm: float) -> np.ndarray:
+    """How much better slices correlate when mirrored about each half-slice position than at that distance elsewhere.
+
+    `rows` has shape (rows, slices, samples); the result has shape (rows, 2 x slices - 1).
+    """
+    count = rows.shape[1]
+    products = ndimage.gaussian_filter1d(rows @ rows.transpose(0, 2, 1), ALONG_SIGMA_MM / CELL_MM, axis=0)
+    power = np.einsum("rii->ri", products)
+    # The floor keeps air, which has no structure to correlate, from counting.
+    scale = np.sqrt(power + 0.1 * power.mean() + 1e-12)
+    correlation = products / scale[:, :, None] / scale[:, None, :]
+    scores, pairs = np.zeros((len(rows), 2 * count - 1)), np.zeros(2 * count - 1)
+    for apart in range(1, min(count - 2, round(2 * reach_mm / slice_mm)) + 1):
+        mirrored = np.diagonal(correlation, apart, 1, 2)
+        centres = slice(apart, 2 * count - 1 - apart, 2)
+        scores[:, centres] += mirrored - mirrored.mean(1, keepdims=True)
+        pairs[centres] += 1
+    return scores / np.sqrt(np.maximum(pairs, 1) * pairs.max())
+
+
+def _follow(scores: np.ndarray, slice_mm: float) -> np.ndarray:
+    """The smooth fractional slice, for each row of half-slice `scores`, that gathers the most."""
+    finer = max(1, round(slice_mm / 2 / 0.25))
+    step_mm = slice_mm / 2 / finer
+    positions = np.arange((scores.shape[1] - 1) * finer + 1) / finer
+    fine = ndimage.map_coordinates(scores, np.meshgrid(np.arange(len(scores)), positions, indexing="ij"), order=2)
+    path = trace(fine, BEND_COST * (step_mm / CELL_MM) ** 2 * 10, max(1, round(CELL_MM / 2 / step_mm)))
+    return ndimage.gaussian_filter1d(positions[path] / 2, ALONG_SIGMA_MM / CELL_MM / 2, mode="nearest")
+
+
+def _detail(values: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:
+    """The square root evens out bright and dark tissue, and needs no black level."""
+    root = np.sqrt(np.nan_to_num(values - np.nanmin(values), posinf=0))
+    return root - root.mean(axis, keepdims=True)
+
+
+def neck_surface(stack: Stack) -> np.ndarray:
+    """From whole rows: near enough to the cord to find it."""
+    count, rows, columns = stack.voxels.shape
+    if count < FEWEST_SLICES:
+        return np.full(rows, (count - 1) // 2, float)
+    slice_mm, row_mm, column_mm = stack.spacing_mm
+    down_mm = np.arange(0, rows * row_mm - row_mm / 2, CELL_MM)
+    stride = max(1, round(1 / column_mm))
+    cells = stack.voxels[:, np.round(down_mm / row_mm).astype(int), ::stride].astype(np.float32)
+    cells = _detail(cells, 2)
+    cells -= ndimage.uniform_filter1d(cells, max(3, round(25 / column_mm / stride)), axis=2)
+    slices = _follow(_mirror_scores(cells.transpose(1, 0, 2), slice_mm, NECK_REACH_MM), slice_mm)
+    return np.interp(np.arange(rows) * row_mm, down_mm, slices)
+
+
+def canal_surface(stack: Stack, slices: np.ndarray, path: np.ndarray) -> np.ndarray:
+    """From the canal alone, because a turned or bent neck is not symmetric about its cord."""
+    count, rows, columns = stack.voxels.shape
+    slice_mm, row_mm, column_mm = stack.spacing_mm
+    down_mm = np.arange(path[0, 0], path[-1, 0], CELL_MM)
+    if count < FEWEST_SLICES or len(down_mm) < 2:
+        return slices
+    row = np.round(down_mm / row_mm).astype(int).clip(0, rows - 1)
+    column = np.round((np.interp(down_mm, *path.T)[:, None] + CANAL_OFFSETS_MM) / column_mm).astype(int)
+    cells = stack.voxels[:, row[:, None], column.clip(0, columns - 1)].astype(np.float32)
+    scores = _mirror_scores(_detail(cells, 2).transpose(1, 0, 2), slice_mm, CANAL_REACH_MM)
+    away_mm = (np.arange(2 * count - 1) / 2 - slices[row, None]) * slice_mm
+    scores -= 0.2 * (away_mm / CANAL_SHIFT_MM) ** 2
+    return np.interp(np.arange(rows) * row_mm, down_mm, _follow(scores, slice_mm))

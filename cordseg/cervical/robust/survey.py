@@ -1,0 +1,99 @@
+"""Everything that the default method learns from the scan before the user corrects an edge or a body."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cordseg.cervical import curves
+from cordseg.cervical.plane import Plane, Stack
+from cordseg.cervical.robust.contrast import Signal
+from cordseg.cervical.robust.edges import find_canal, find_cord
+from cordseg.cervical.robust.ladder import Ladder, climb
+from cordseg.cervical.robust.ribbon import Ribbon, find_ribbon
+from cordseg.cervical.robust.rungs import STEP_MM, ColumnStrip, disc_evidence
+from cordseg.cervical.robust.strip import Strip
+from cordseg.cervical.robust.surface import canal_surface, neck_surface
+from cordseg.errors import RefusedError
+
+RIBBON_MM, EDGE_MM = 1.0, 0.4
+"""The finest detail that the search for the cord, and for edges, can use."""
+RIBBON_SMOOTHING_MM, PATH_SMOOTHING_MM, GUIDE_SMOOTHING_MM = 5.0, 3.0, 10.0
+PATH_OVERRUN_MM, GUIDE_OVERRUN_MM = 6, 25
+SHORTEST_CORD_MM = 30
+FLAT_SLICES = 0.6
+"""A surface that stays this near one slice becomes that slice, which is sharper and is what a reader looks at."""
+BODY_SLAB_MM = (-2.0, 0.0, 2.0)
+"""Bodies are far wider than the cord, so averaging this far to each side costs no detail and halves the noise."""
+WIDEST_FRONT_MM = 8
+"""Where the canal reaches farther than this in front of the cord, it has opened into the skull."""
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    plane: Plane
+    ribbon: Ribbon
+    signal: Signal
+    strip: Strip
+    canal_mm: np.ndarray
+    """The canal's edges, outward from the strip's path."""
+    column: ColumnStrip
+    evidence: np.ndarray
+    """The log odds of a disc at each millimetre down the column."""
+    tilts: np.ndarray
+    ladder: Ladder
+
+    @property
+    def score(self) -> float:
+        return self.ladder.score + self.ribbon.score / 10
+
+
+def survey(stack: Stack, slice_index: int | None, cord_points: np.ndarray) -> Survey:
+    plane, ribbon = _find_cord(stack, slice_index, cord_points)
+    if np.ptp(ribbon.points[:, 0]) < SHORTEST_CORD_MM:
+        raise RefusedError(
+            "No spinal cord was found. If this is a sagittal cervical T2 scan, mark one point on the cord."
+        )
+    signal = Signal.of(plane, EDGE_MM, ribbon.points)
+    rough = Strip.along(_smoothed(ribbon.points, RIBBON_SMOOTHING_MM, PATH_OVERRUN_MM, signal), signal)
+    cord = rough.edges(find_cord(rough, find_canal(rough)))
+    strip = Strip.along(_smoothed((cord.anterior + cord.posterior) / 2, PATH_SMOOTHING_MM, 0, signal), signal)
+    canal_mm = find_canal(strip)
+
+    front = strip.edges(np.minimum(canal_mm, WIDEST_FRONT_MM)).anterior
+    guide = _smoothed(front, GUIDE_SMOOTHING_MM, GUIDE_OVERRUN_MM, signal)
+    column = ColumnStrip.before(guide, Signal.of(_slab(plane), STEP_MM, strip.path))
+    evidence, tilts = disc_evidence(column)
+    evidence = evidence[:: round(1 / STEP_MM)]
+    along_mm = np.maximum.accumulate(curves.locate(guide, strip.path)[0])
+    depth_mm = np.interp(np.arange(len(evidence)), along_mm, canal_mm.sum(0), left=np.nan, right=np.nan)
+    return Survey(plane, ribbon, signal, strip, canal_mm, column, evidence, tilts, climb(evidence, depth_mm))
+
+
+def _find_cord(stack: Stack, slice_index: int | None, cord_points: np.ndarray) -> tuple[Plane, Ribbon]:
+    clicks = cord_points[:, 1:] * stack.spacing_mm[1:]
+
+    def search(slices: np.ndarray | float) -> tuple[Plane, Ribbon]:
+        plane = Plane.through(stack, slices)
+        return plane, find_ribbon(Signal.of(plane, RIBBON_MM), clicks)
+
+    if slice_index is not None or len(stack.voxels) == 1:
+        return search(slice_index or 0)
+    plane, ribbon = search(neck_surface(stack))
+    slices = canal_surface(stack, plane.slices, ribbon.points)
+    nearest = np.rint(np.median(slices))
+    return search(nearest if np.abs(slices - nearest).max() <= FLAT_SLICES else slices)
+
+
+def _smoothed(curve: np.ndarray, sigma_mm: float, overrun_mm: float, signal: Signal) -> np.ndarray:
+    """The curve smoothed, and carried straight on past both ends while it stays in the image."""
+    curve = curves.smooth(curves.resample(curve, 1.0), sigma_mm)
+    longer = curves.place(curve, np.arange(-overrun_mm, curves.arc_length(curve)[-1] + overrun_mm))
+    seen = np.flatnonzero(signal.covers(longer))
+    return longer[seen[0] : seen[-1] + 1] if len(seen) > SHORTEST_CORD_MM else longer
+
+
+def _slab(plane: Plane) -> Plane:
+    if len(plane.stack.voxels) == 1:
+        return plane
+    beside = [Plane.through(plane.stack, plane.slices + mm / plane.stack.spacing_mm[0]) for mm in BODY_SLAB_MM]
+    return replace(plane, pixels=np.mean([other.pixels for other in beside], 0))
