@@ -1,3 +1,35 @@
-"""Segment and measure the spinal cord on cervical T2 and diffusion MRI."""
+"""Segment and measure the spinal cord on cervical T2 and diffusion MRI.
+
+The public names load on first use, so that importing the package, and `cordseg --help`, cost nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from cordseg.errors import RefusedError
+
+if TYPE_CHECKING:
+    from cordseg.api import segment_cervical, segment_dti
+    from cordseg.io import read_diffusion, read_scan
+    from cordseg.io.results import write_result
 
 __version__ = "0.1.0"
+__all__ = ["RefusedError", "read_diffusion", "read_scan", "segment_cervical", "segment_dti", "write_result"]
+
+_HOMES = {
+    "read_diffusion": "io",
+    "read_scan": "io",
+    "segment_cervical": "api",
+    "segment_dti": "api",
+    "write_result": "io.results",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'cordseg' has no attribute {name!r}")
+    return getattr(import_module(f"cordseg.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_HOMES]

@@ -1,0 +1,43 @@
+"""`cordseg cervical` and `cordseg dti`: one scan."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cordseg.cli.flags import add_out, add_settings, settings_of
+from cordseg.workflows import WORKFLOWS
+
+if TYPE_CHECKING:
+    from cordseg.result import Result
+
+
+def add_to(commands: Any) -> None:
+    for workflow in WORKFLOWS.values():
+        parser = commands.add_parser(workflow.name, help=workflow.purpose, description=workflow.purpose)
+        parser.add_argument("scan", type=Path, metavar="SCAN", help=workflow.scans)
+        add_out(parser)
+        parser.add_argument(
+            "--corrections", type=Path, metavar="FILE", help="Corrections to apply, in place of OUT/corrections.json."
+        )
+        add_settings(parser, workflow)
+        parser.set_defaults(run=run, workflow=workflow)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from cordseg.api import segment
+
+    settings = settings_of(arguments, arguments.workflow)
+    tell(segment(arguments.workflow, arguments.scan, arguments.out, arguments.corrections, settings), arguments.out)
+    return 0
+
+
+def tell(result: "Result", folder: Path) -> None:
+    """Print the finding, the status and where the report is."""
+    from cordseg.io.results import REPORT
+    from cordseg.report.findings import decision, finding
+
+    print(finding(result.workflow, result.summary))
+    print(f"Status: {result.status}. {decision(result.corrections.confirmed, result.corrections.excluded)}")
+    for warning in result.warnings:
+        print(f"  - {warning}")
+    print(f"Report: {folder / REPORT}")

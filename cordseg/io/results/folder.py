@@ -1,0 +1,138 @@
+"""Replace a set of files in a folder as one, leaving all else in it alone.
+
+Each set has an *index*: a JSON file that lists the others' checksums. It leaves the folder first and arrives last, so
+a folder with an index holds a whole set, and files of two sets never lie side by side.
+"""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from cordseg.errors import RefusedError
+
+WORK_PREFIX = ".cordseg-"
+
+
+def file_checksum(path: Path) -> str | None:
+    """The SHA-256 of a file, or None if there is no such file."""
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def json_bytes(data: Mapping[str, Any]) -> bytes:
+    return (json.dumps(data, indent=2, ensure_ascii=False, allow_nan=False) + "\n").encode(errors="backslashreplace")
+
+
+def read_index(path: Path) -> dict[str, Any]:
+    """A JSON file that only this program writes. One that is missing or damaged is empty, so it is made again."""
+    with suppress(OSError, ValueError):
+        data = json.loads(path.read_bytes())
+        if isinstance(data, dict) and "software_version" in data:
+            return data
+    return {}
+
+
+@contextmanager
+def writing_to(folder: Path) -> Iterator[None]:
+    """Make the folder, and turn a failure to write in it into a refusal."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        cause = "a file has that name" if isinstance(error, FileExistsError) else error.strerror or error
+        raise RefusedError(
+            f"Cannot write to {folder}: {cause}. Choose another folder, or close any program that has its files open."
+        ) from error
+
+
+def replace_file(path: Path, content: bytes, *, durable: bool = False) -> None:
+    """Write one file so that a reader finds the old or the new one. A `durable` one outlasts a power cut."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def kept_path(path: Path) -> Path:
+    """A free name for a file that is in the way: `report.html` becomes `report.kept-1.html`."""
+    stem, _, extensions = path.name.partition(".")
+    names = (path.with_name(f"{stem}.kept-{number}.{extensions}") for number in count(1))
+    return next(name for name in names if not os.path.lexists(name))
+
+
+@contextmanager
+def replacing(
+    folder: Path, index_name: str, index: Mapping[str, Any], editable: Mapping[str, bytes] | None = None
+) -> Iterator[Path]:
+    """Yield an empty folder to write the new set in; on leaving, move the set into `folder`.
+
+    A file in the way that this program did not write, or that was changed since, stays under its `kept_path`.
+    `editable` files are the user's to change: the index does not list them, and they are never absent.
+    """
+    with writing_to(folder):
+        interrupted = list(folder.glob(f"{WORK_PREFIX}*/"))
+        work = Path(tempfile.mkdtemp(prefix=WORK_PREFIX, dir=folder))
+        try:
+            for part in ("new", "old"):
+                (work / part).mkdir()
+            yield work / "new"
+            files = {path.name: file_checksum(path) for path in sorted((work / "new").iterdir())}
+            (work / "new" / index_name).write_bytes(json_bytes({**index, "files": files}))
+            indexes = [folder / index_name, *(path for left in interrupted for path in left.glob(f"*/{index_name}"))]
+            ours = {item for path in indexes for item in read_index(path).get("files", {}).items()} | set(files.items())
+            _swap(folder, work, _ways_out(folder, work, index_name, list(files), ours), [*files, index_name], editable)
+        finally:
+            shutil.rmtree(work, ignore_errors=True)
+        for left in interrupted:
+            shutil.rmtree(left, ignore_errors=True)
+
+
+def _ways_out(
+    folder: Path, work: Path, index_name: str, names: list[str], ours: set[tuple[str, str | None]]
+) -> list[tuple[Path, Path]]:
+    """Where each file of the old set goes, and each other file that has a name of the new set."""
+    our_names = {name for name, _ in ours}
+    moves = []
+    for path in sorted(folder.iterdir(), key=lambda path: path.name != index_name):
+        if path.name == index_name:
+            moves.append((path, work / "old" / path.name if read_index(path) else kept_path(path)))
+        elif path.name in our_names and (path.name, file_checksum(path)) in ours:
+            moves.append((path, work / "old" / path.name))
+        elif path.name.casefold() in names:
+            moves.append((path, kept_path(path)))
+    return moves
+
+
+def _swap(
+    folder: Path, work: Path, ways_out: list[tuple[Path, Path]], names: list[str], editable: Mapping[str, bytes] | None
+) -> None:
+    """Move the old files out and the new ones in, the last name last. Any error or Ctrl-C moves them all back."""
+    *moves, last = [*ways_out, *((work / "new" / name, folder / name) for name in names)]
+    begun = []
+    try:
+        for source, target in moves:
+            begun.append((source, target))
+            source.replace(target)
+        for name, content in (editable or {}).items():
+            replace_file(folder / name, content, durable=True)
+    except BaseException:
+        for source, target in reversed(begun):
+            if not os.path.lexists(source):
+                target.replace(source)
+        raise
+    last[0].replace(last[1])

@@ -1,0 +1,103 @@
+"""A person's work on one scan, as `corrections.json` holds it: the corrections, and what they were made for.
+
+Corrections hold for one scan. A confirmation holds for one result, which is known by its `fingerprint`.
+"""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+from cordseg.errors import RefusedError
+from cordseg.image import Image
+from cordseg.io import corrections as corrections_json
+from cordseg.io.results.folder import json_bytes
+from cordseg.io.results.identity import ScanIdentity, identity_of
+from cordseg.result import Cell, Result
+
+SEEN_DECIMALS = 2
+"""A person reads measures to this precision. Two computers may differ in later digits."""
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, default=float).encode()).hexdigest()[:16]
+
+
+def _as_seen(value: Any) -> Cell:
+    return value if isinstance(value, str | None) else round(float(value), SEEN_DECIMALS) + 0.0
+
+
+def _as_stored(corrections: Any) -> Any:
+    return corrections_json.from_dict(type(corrections), corrections_json.to_dict(corrections))
+
+
+def fingerprint(result: Result) -> str:
+    """`<corrections>:<all else>`: a digest of the input, the parameters and what came of them."""
+    edits = asdict(_as_stored(replace(result.corrections, confirmed=False, excluded=None)))
+    seen = [[_as_seen(value) for value in row.values()] for row in (result.summary, *result.tables["measurements"])]
+    parameters = [value if isinstance(value, str) else float(value) for value in asdict(result.parameters).values()]
+    made = {name: value for name, value in edits.items() if value}
+    return f"{_digest(made)}:{_digest(identity_of(result.image).voxels, parameters, seen, result.warnings)}"
+
+
+@dataclass(frozen=True)
+class Review:
+    corrections: Any
+    scan: ScanIdentity | None = None
+    """None in a file written by hand, which serves any scan that it is given."""
+    result: str = ""
+    """The fingerprint of the result that was written beside the file: the one that `confirmed` speaks of."""
+    confirmed_earlier: tuple[str, ...] = ()
+    """Results of the same corrections that were confirmed, so that a trial of other parameters loses nothing."""
+
+    @classmethod
+    def read(cls, path: Path, kind: type) -> "Review":
+        data = corrections_json.read_dict(path)
+        corrections = corrections_json.from_dict(kind, data, origin=str(path))
+        try:
+            scan = data.get("scan") and ScanIdentity(
+                str(data["scan"]["voxels"]), tuple(float(data["scan"]["geometry"][n]) for n in range(12))
+            )
+            earlier = tuple(map(str, data.get("confirmed_earlier", ())))
+        except (LookupError, TypeError, ValueError) as error:
+            raise RefusedError(f'{path} is damaged: leave "scan" and "confirmed_earlier" as written.') from error
+        return cls(corrections, scan or None, str(data.get("result", "")), earlier)
+
+    @classmethod
+    def of(cls, result: Result, before: "Review | None") -> "Review":
+        """What to store beside a result, in place of an earlier review of the same scan."""
+        this = fingerprint(result)
+        same_corrections = this.partition(":")[0]
+        earlier = [seen for seen in (before.confirmed if before else ()) if seen.startswith(same_corrections)]
+        return cls(_as_stored(result.corrections), identity_of(result.image), this, tuple(sorted({*earlier} - {this})))
+
+    def to_bytes(self) -> bytes:
+        data = corrections_json.to_dict(self.corrections)
+        if self.scan:
+            data |= {"scan": asdict(self.scan), "result": self.result, "confirmed_earlier": self.confirmed_earlier}
+        return json_bytes(data)
+
+    @property
+    def confirmed(self) -> tuple[str, ...]:
+        """The fingerprints of all results that a person confirmed."""
+        return (*self.confirmed_earlier, self.result) if self.corrections.confirmed else self.confirmed_earlier
+
+    @property
+    def is_blank(self) -> bool:
+        return self.corrections == type(self.corrections)() and not self.confirmed_earlier
+
+    def is_for(self, image: Image) -> bool:
+        return self.scan is None or self.scan.matches(identity_of(image))
+
+    def settle(self, result: Result) -> Result:
+        """The result of these corrections, confirmed only if it is one that the person saw."""
+        confirmed = bool(self.confirmed) and fingerprint(result) in self.confirmed
+        return replace(result, corrections=replace(result.corrections, confirmed=confirmed))
+
+    def lives_on_in(self, other: "Review") -> bool:
+        """Whether this may give way to another review of the same scan with nothing lost."""
+        ours, theirs, blank = self.corrections, other.corrections, type(self.corrections)()
+        names = [field.name for field in fields(blank) if field.name != "confirmed"]
+        edits_stay = all(getattr(ours, name) in (getattr(blank, name), getattr(theirs, name)) for name in names)
+        return edits_stay and (theirs.confirmed or other.result not in self.confirmed)

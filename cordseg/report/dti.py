@@ -1,0 +1,200 @@
+"""The diffusion report: every slice with its outlines, the profile along the cord, and the tables."""
+
+import math
+from itertools import count
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from cordseg.dti.result import DtiResult
+from cordseg.dti.segments import CORD, DORSAL_COLUMN, HEMORRHAGE, PARTS, SEGMENTS, SPARED
+from cordseg.report.chart import BLUE, GREEN, INK, VERMILION, Series, chart, colour_key
+from cordseg.report.figure import Figure, Label, Raster, grey_levels
+from cordseg.report.findings import number
+from cordseg.report.markup import Markup, join, tag
+from cordseg.report.page import Column, Content, column, key_figures, mean_column, note, section, table
+
+COLOURS = {segment.name: segment.colour for segment in SEGMENTS}
+OUTLINED = (CORD, SPARED, DORSAL_COLUMN, HEMORRHAGE)
+"""In the order of drawing. Gray or injured matter is what they leave."""
+WIDTH_PX, GUTTER_PX, HEADING_PX, GAP_PX = 1200, 64, 28, 4
+MAX_HEIGHT_PX = 900
+"""The sheet of slices, at the page's width, still leaves room on the first printed page for the profile."""
+MARGIN = 0.18
+"""Around the cord, as a share of its width."""
+MAX_PRINTED_ROWS = 42
+
+
+def content(result: DtiResult) -> Content:
+    summary: dict[str, Any] = result.summary
+    injured = summary["epicentre_slice"] is not None
+    at_least = "\N{GREATER-THAN OR EQUAL TO} " if summary["lesion_reaches_end"] == "yes" else ""
+    where = "at the epicentre" if injured else "in the middle slice"
+    figures = key_figures(
+        (f"Spared white matter {where}", number(summary["epicentre_spared_white_matter_area_mm2"], 2), "mm²"),
+        ("Lesion length", at_least + number(summary["lesion_length_mm"], 2), "mm"),
+        ("Hemorrhage", number(summary["hemorrhage_volume_mm3"], 2), "mm³"),
+        ("Spared white matter", number(summary["spared_white_matter_volume_mm3"], 2), "mm³"),
+        ("Cord", number(summary["cord_volume_mm3"], 2), "mm³"),
+    )
+    sheet, thumbnail_box = _sheet(result)
+    pictures = tag(
+        "figure",
+        sheet.svg("Every slice with its outlines"),
+        colour_key({name: COLOURS[name] for name in OUTLINED}),
+        note(
+            f"The dorsal side is up: the header calls it {summary['dorsal_side']}. The animal's right is on the right. "
+            "Slices count from 0, as in the file. DWI is the mean of the weighted images; FA runs from 0 to 1."
+        ),
+    )
+    body = join(
+        pictures, _profile(result, "epicentre" if injured else "middle slice"), _slices(result), _regions(result)
+    )
+    return Content("Cord diffusion", figures, body, sheet, thumbnail_box)
+
+
+def _windows(labels: np.ndarray) -> list[tuple[slice, slice]]:
+    """For each slice, a window of one size for all, centred on its cord or else on the nearest slice's."""
+    found = np.flatnonzero(labels.any(axis=(1, 2)))
+    spans = np.array([[np.flatnonzero(labels[k].any(axis))[[0, -1]] for axis in (1, 0)] for k in found]).reshape(
+        -1, 2, 2
+    )
+    if not len(found):
+        return [(slice(None), slice(None))] * len(labels)
+    extent = np.ptp(spans, axis=2).max(0) + 1
+    size = np.minimum(extent + 2 * math.ceil(MARGIN * extent.max()), labels.shape[1:])
+    centres = spans.mean(2)[np.abs(np.arange(len(labels))[:, None] - found).argmin(1)]
+    corners = np.clip(np.round(centres + 0.5 - size / 2).astype(int), 0, labels.shape[1:] - size)
+    return [(slice(row, row + size[0]), slice(left, left + size[1])) for row, left in corners]
+
+
+def _outlines(labels: np.ndarray, size: tuple[int, int]) -> Image.Image:
+    """A clear picture with lines along the voxels' edges: the cord's just outside it, and each part's just inside."""
+    large = np.pad(np.asarray(Image.fromarray(labels).resize(size, Image.Resampling.NEAREST)), 2, "edge")
+    ink = np.zeros(size[::-1], np.uint8)
+    own = large[2:-2, 2:-2]
+    reach = 2 if size[0] > 200 else 1
+    steps = ((0, reach), (0, -reach), (reach, 0), (-reach, 0))
+    around = np.array([large[2 + down :, 2 + right :][: size[1], : size[0]] for down, right in steps])
+    ink[(own == 0) & around.any(0)] = 1
+    edge = (around != own).any(0)
+    for index, name in enumerate(OUTLINED[1:], 2):
+        ink[edge & (own == PARTS[name])] = index
+    picture = Image.fromarray(ink)
+    picture.putpalette([0, 0, 0, *(part for name in OUTLINED for part in COLOURS[name])])
+    picture.info["transparency"] = 0
+    return picture
+
+
+def _sheet(result: DtiResult) -> tuple[Figure, tuple[int, int, int, int]]:
+    """The slices side by side, each as b0 over DWI over FA; and the box of the central one."""
+    rows: Any = result.tables["measurements"]
+    whole = np.array([result.upright(result.parts, row["slice"]) for row in rows])
+    windows = _windows(whole)
+    labels = np.array([picture[window] for picture, window in zip(whole, windows, strict=True)])
+    contrasts = {}
+    for name, volume in (("b0", result.b0), ("DWI", result.mean_dwi), ("FA", result.maps["fa"])):
+        tiles = np.array([result.upright(volume, row["slice"])[w] for row, w in zip(rows, windows, strict=True)])
+        contrasts[name] = grey_levels(tiles, 1 if name == "FA" else np.percentile(np.nan_to_num(tiles), 99.5))
+
+    tall_mm, wide_mm = np.multiply(labels.shape[1:], result.upright_pixel_mm)
+    for across in count(1):
+        width = max((WIDTH_PX - GUTTER_PX) // across - GAP_PX, 2)
+        height = max(round(width * tall_mm / wide_mm), 2)
+        band = HEADING_PX + len(contrasts) * height + GAP_PX
+        if band * math.ceil(len(rows) / across) <= MAX_HEIGHT_PX or width == 2:
+            break
+    sheet_width = GUTTER_PX + min(across, len(rows)) * (width + GAP_PX)
+    sheet = Figure(sheet_width, band * math.ceil(len(rows) / across))
+    central = min(range(len(rows)), key=lambda index: abs(rows[index]["distance_mm"]))
+    for index, row in enumerate(rows):
+        left, top = GUTTER_PX + index % across * (width + GAP_PX), index // across * band + HEADING_PX
+        box = (left, top, left + width, top + len(contrasts) * height)
+        sheet.rasters.append(
+            Raster(Image.fromarray(np.vstack([tiles[index] for tiles in contrasts.values()])), box, True)
+        )
+        sheet.rasters.append(Raster(_outlines(np.vstack([labels[index]] * len(contrasts)), (width, box[3] - top)), box))
+        heading = f"Slice {row['slice']}" if width > 70 else str(row["slice"])
+        if width > 170 and row["slice"] == result.summary["epicentre_slice"]:
+            heading += ", epicentre"
+        sheet.labels.append(Label(left + width / 2, top - HEADING_PX / 2, heading))
+        if row["cord_found"] == "no":
+            sheet.labels.append(Label(left + width / 2, top + height / 2, "no cord", size=min(16, width / 4)))
+        if index % across == 0:
+            sheet.labels.extend(
+                Label(GUTTER_PX / 2, top + (n + 0.5) * height, name) for n, name in enumerate(contrasts)
+            )
+        if index == central:
+            thumbnail_box = (left, top + height, box[2], box[3])
+    return sheet, thumbnail_box
+
+
+def _profile(result: DtiResult, origin: str) -> Markup:
+    rows, title = result.tables["measurements"], f"Distance from the {origin}, mm"
+    along = [row["distance_mm"] for row in rows]
+    parts = (
+        (CORD, "cord", INK, ""),
+        (SPARED, "spared_white_matter", BLUE, ""),
+        (DORSAL_COLUMN, "dorsal_column", GREEN, "6 3"),
+        (HEMORRHAGE, "hemorrhage", VERMILION, "2 3"),
+    )
+    areas = [
+        Series(name, colour, along, [row[f"{stem}_area_mm2"] for row in rows], dash=dash, dots=True)
+        for name, stem, colour, dash in parts
+    ]
+    white = {row["slice"]: row for row in result.tables["regions"] if row["region"] == SPARED}
+    diffusivities = [
+        Series(name, colour, along, [white.get(row["slice"], {}).get(key) for row in rows], dash=dash, dots=True)
+        for name, key, colour, dash in (("Axial", "ad_mean_um2_ms", BLUE, ""), ("Radial", "rd_mean_um2_ms", INK, "6 3"))
+    ]
+    size = (350, 170)
+    charts = (
+        chart(areas, title, "Area, mm²", size=size),
+        chart(diffusivities, title, "Diffusivity of spared white matter, µm²/ms", size=size),
+    )
+    return section("Along the cord", tag("div", charts, class_="row charts"))
+
+
+def _area(stem: str, title: str) -> Column:
+    def text(row: Any) -> str:
+        share = row[f"{stem}_percent"]
+        return number(row[f"{stem}_area_mm2"], 2) + ("" if share is None else f" ({number(share, 0)})")
+
+    return Column(title, "mm² (% of cord)", text)
+
+
+def _slices(result: DtiResult) -> Markup:
+    columns = (
+        column("slice", "Slice", decimals=0),
+        column("distance_mm", "Distance", "mm", 2),
+        column("in_lesion", "In lesion"),
+        column("cord_area_mm2", "Cord", "mm²", 2),
+        _area("spared_white_matter", SPARED),
+        _area("dorsal_column", DORSAL_COLUMN),
+        _area("gray_or_injured", "Gray or injured"),
+        _area("hemorrhage", HEMORRHAGE),
+    )
+    rows = result.tables["measurements"]
+    areas = table(rows, columns, lambda row: row["slice"] == result.summary["epicentre_slice"])
+    if len(rows) > MAX_PRINTED_ROWS:
+        on_paper = tag("p", f"The {len(rows)} slices are in measurements.csv.", class_="note paper-only")
+        areas = join(tag("div", areas, class_="screen-only"), on_paper)
+    return section("Areas by slice", areas)
+
+
+def _regions(result: DtiResult) -> Markup:
+    columns = (
+        column("region", "Region"),
+        column("voxels", "Voxels", decimals=0),
+        *(mean_column(f"{m}_mean_um2_ms", f"{m}_sd_um2_ms", m.upper(), "µm²/ms") for m in ("ad", "rd", "md")),
+        *(mean_column(f"{m}_mean", f"{m}_sd", m.upper()) for m in ("fa", "ra")),
+    )
+    return section(
+        "Diffusion by region",
+        table(result.tables["animal_regions"], columns),
+        note(
+            "Mean ± SD over the voxels of all slices; regions.csv has each slice. Spared white matter is the ventral "
+            "and lateral white matter together."
+        ),
+    )

@@ -1,0 +1,119 @@
+"""A scan with lines and labels on it, described once and drawn twice: as SVG for a page, and by Pillow for a PNG."""
+
+import base64
+import io
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from cordseg.report.markup import Colour, Markup, css, svg_points, tag
+
+WHITE, BLACK = (255, 255, 255), (0, 0, 0)
+OVERSAMPLING = 2
+"""Pillow does not smooth lines, so they are drawn this many times larger and then reduced."""
+SVG_ANCHORS = {"l": "start", "m": "middle", "r": "end"}
+
+
+def encode(picture: Image.Image, form: str) -> bytes:
+    """PNG or JPEG. PNG's quickest setting is several times faster than its default, for a fifth more bytes."""
+    buffer = io.BytesIO()
+    picture.save(buffer, form, compress_level=1, quality=85)
+    return buffer.getvalue()
+
+
+def data_url(content: bytes, form: str) -> str:
+    return f"data:image/{form.lower()};base64,{base64.b64encode(content).decode()}"
+
+
+def grey_levels(values: np.ndarray, white: float, black: float = 0.0) -> np.ndarray:
+    scaled = (np.nan_to_num(values.astype(np.float32)) - black) * (255 / (white - black) if white > black else 0)
+    return np.clip(scaled, 0, 255).astype(np.uint8)
+
+
+@cache
+def _font(size: float) -> Any:
+    return ImageFont.load_default(size)
+
+
+@dataclass(frozen=True, eq=False)
+class Raster:
+    """A picture stretched over a box: left, top, right, bottom. A `blocky` one shows its pixels as squares."""
+
+    picture: Image.Image
+    box: tuple[int, int, int, int]
+    blocky: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    xy: np.ndarray
+    colour: Colour
+    width: float = 1.5
+
+
+@dataclass(frozen=True)
+class Label:
+    x: float
+    y: float
+    text: str
+    colour: Colour = WHITE
+    size: float = 16
+    anchor: str = "m"
+    """Whether `x` is the text's left, middle or right."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    """Positions are in pixels of the PNG, x to the right and y down. The page scales the SVG to fit."""
+
+    width: int
+    height: int
+    rasters: list[Raster] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
+    labels: list[Label] = field(default_factory=list)
+
+    def svg(self, description: str) -> Markup:
+        parts = [tag("rect", width=self.width, height=self.height)]
+        for raster in self.rasters:
+            left, top, right, bottom = raster.box
+            box = {"x": left, "y": top, "width": right - left, "height": bottom - top}
+            url, style = data_url(encode(raster.picture, "PNG"), "PNG"), "blocky" if raster.blocky else None
+            parts.append(tag("image", href=url, preserveAspectRatio="none", class_=style, **box))
+        for line in self.lines:
+            parts.append(tag("polyline", points=svg_points(line.xy), stroke=css(line.colour), stroke_width=line.width))
+        for label in self.labels:
+            look = {"fill": css(label.colour), "font_size": label.size, "text_anchor": SVG_ANCHORS[label.anchor]}
+            parts.append(tag("text", label.text, x=float(label.x), y=float(label.y), **look))
+        box_text = f"0 0 {self.width} {self.height}"
+        return tag("svg", parts, viewBox=box_text, class_="scan", role="img", aria_label=description)
+
+    def picture(self) -> Image.Image:
+        canvas = Image.new("RGB", (self.width, self.height))
+        for raster in self.rasters:
+            left, top, right, bottom = raster.box
+            resampling = Image.Resampling.NEAREST if raster.blocky else Image.Resampling.BICUBIC
+            tile = raster.picture.resize((right - left, bottom - top), resampling)
+            tile = tile.convert("RGBA") if tile.has_transparency_data else tile
+            canvas.paste(tile, (left, top), tile if tile.mode == "RGBA" else None)
+        for colour in dict.fromkeys(line.colour for line in self.lines):
+            _draw_lines(canvas, [line for line in self.lines if line.colour == colour])
+        pen = ImageDraw.Draw(canvas)
+        for label in self.labels:
+            font, anchor = _font(label.size), f"{label.anchor}m"
+            pen.text((label.x, label.y), label.text, label.colour, font, anchor, stroke_width=2, stroke_fill=BLACK)
+        return canvas
+
+
+def _draw_lines(canvas: Image.Image, lines: list[Line]) -> None:
+    """Smooth lines of one colour, through a mask that covers only them."""
+    points, margin = np.concatenate([line.xy for line in lines]), max(line.width for line in lines)
+    first = np.clip(points.min(0) - margin, 0, np.subtract(canvas.size, 1)).astype(int)
+    last = np.clip(points.max(0) + margin + 1, first + 1, canvas.size).astype(int)
+    mask = Image.new("L", tuple(((last - first) * OVERSAMPLING).tolist()))
+    pen = ImageDraw.Draw(mask)
+    for line in lines:
+        pen.line(((line.xy - first) * OVERSAMPLING).ravel().tolist(), 255, round(line.width * OVERSAMPLING))
+    canvas.paste(lines[0].colour, tuple(first.tolist()), mask.reduce(OVERSAMPLING))

@@ -1,0 +1,121 @@
+"""The parts that pages share, and the frame of a scan's report."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from cordseg import __version__
+from cordseg.parameters import BaseParameters
+from cordseg.report.figure import Figure
+from cordseg.report.findings import decision, number
+from cordseg.report.markup import Markup, join, tag
+from cordseg.report.style import STYLE
+
+Row = Mapping[str, Any]
+STATE_NAMES = {"ok": "No warnings", "review": "Needs review", "pending": "Not run yet"}
+
+
+@dataclass(frozen=True)
+class Content:
+    """What a workflow puts in its report."""
+
+    title: str
+    key_figures: Markup
+    body: Markup
+    overlay: Figure
+    thumbnail_box: tuple[int, int, int, int] | None = None
+    """The part of the overlay that stands for the scan in a cohort's page; None for all of it."""
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    unit: str
+    text: Callable[[Row], str]
+
+
+def column(name: str, title: str, unit: str = "", decimals: int = 1) -> Column:
+    return Column(title, unit, lambda row: number(row[name], decimals))
+
+
+def mean_column(mean: str, sd: str, title: str, unit: str = "", decimals: int = 2) -> Column:
+    def text(row: Row) -> str:
+        return number(row[mean], decimals) + ("" if row[sd] is None else f" ± {number(row[sd], decimals)}")
+
+    return Column(title, unit, text)
+
+
+def table(rows: Sequence[Row], columns: Sequence[Column], marked: Callable[[Row], bool] = lambda _: False) -> Markup:
+    head = tag("tr", (tag("th", c.title, tag("small", c.unit or "\N{NO-BREAK SPACE}"), scope="col") for c in columns))
+    body = (
+        tag("tr", (tag("td", c.text(row)) for c in columns), class_="marked" if marked(row) else None) for row in rows
+    )
+    return tag("div", tag("table", tag("thead", head), tag("tbody", body)), class_="scroll")
+
+
+def key_figures(*figures: tuple[str, str, str]) -> Markup:
+    """Large numbers, each given as its name, value and unit."""
+    tiles = (tag("div", tag("dt", name), tag("dd", value, " ", tag("small", unit))) for name, value, unit in figures)
+    return tag("dl", tiles, class_="figures")
+
+
+def section(title: str, *children: Any) -> Markup:
+    return tag("section", tag("h2", title), children)
+
+
+def note(*text: Any) -> Markup:
+    return tag("p", text, class_="note")
+
+
+def state_of(status: str, confirmed: bool, excluded: str | None) -> str:
+    """One word for a scan, in which a person's decision comes before the status."""
+    return "excluded" if excluded is not None else "confirmed" if confirmed else status
+
+
+def badge(state: str) -> Markup:
+    return tag("span", STATE_NAMES.get(state, state.capitalize()), class_=f"status {state}")
+
+
+def describe(parameters: BaseParameters) -> str:
+    """The method, and each other parameter that is not at its default."""
+    return " ".join(
+        f"{spec.label}: {f'{getattr(parameters, name)} {spec.unit}'.strip()}."
+        for name, spec in parameters.specs().items()
+        if name == "method" or getattr(parameters, name) != getattr(type(parameters), name)
+    )
+
+
+def document(title: str, body: Any, provenance: str) -> str:
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", title),
+        tag("style", Markup(STYLE)),
+    )
+    footer = tag("footer", f"SpinalCordSeg {__version__}, for research; not a medical device. {provenance}")
+    return "<!DOCTYPE html>\n" + tag("html", head, tag("body", body, footer), lang="en") + "\n"
+
+
+def scan_page(content: Content, finding: str, record: Mapping[str, Any], parameters: BaseParameters) -> str:
+    """The finding first, then any reason to doubt it, then the evidence."""
+    scan, confirmed, excluded = record["input"], record["confirmed"], record["excluded"]
+    state = badge(state_of(record["status"], confirmed, excluded))
+    header = tag(
+        "header",
+        tag("span", tag("b", content.title), scan["name"] and f" · {scan['name']}"),
+        tag("span", decision(confirmed, excluded), " Corrected by hand. " if record["corrected"] else " ", state),
+    )
+    warnings = tag(
+        "div",
+        tag("b", "Confirmed in spite of these warnings" if confirmed else "Look at this scan before using its figures"),
+        tag("ul", (tag("li", warning) for warning in record["warnings"])),
+        class_="warnings settled" if confirmed else "warnings",
+    )
+    grid = " \N{MULTIPLICATION SIGN} ".join
+    provenance = (
+        f"{describe(parameters)} Scan: {scan['source'] and scan['source'] + ', '}{grid(map(str, scan['shape']))} voxels "
+        f"of {grid(f'{length:.3g}' for length in scan['spacing_mm'])} mm, checksum {scan['checksum'][:20]}."
+    )
+    body = join(header, tag("h1", finding), warnings if record["warnings"] else None, content.key_figures, content.body)
+    return document(" · ".join(filter(None, (scan["name"], content.title))), body, provenance)

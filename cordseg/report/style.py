@@ -1,0 +1,76 @@
+"""The look of every page, on screen and on A4 or Letter paper."""
+
+STYLE = """
+:root { --ink: #1d252e; --soft: #56616d; --rule: #d9dee3; --wash: #f3f5f7; --alert: #a34700; --alert-wash: #fff3e2; }
+* { box-sizing: border-box; print-color-adjust: exact; -webkit-print-color-adjust: exact; }
+html { font: 15px/1.4 system-ui, "Segoe UI", Helvetica, Arial, sans-serif; color: var(--ink); background: #fff; }
+body { max-width: 62rem; margin: 0 auto; padding: 2rem 1.25rem; overflow-wrap: anywhere; }
+a { color: #0062a0; }
+p, ul, figure, dl, dd { margin: 0; }
+header { display: flex; justify-content: space-between; align-items: baseline; gap: 1rem; color: var(--soft);
+  border-bottom: 1px solid var(--rule); padding-bottom: .5rem; }
+header b { color: var(--ink); }
+header > :last-child { text-align: right; }
+h1 { font-size: 1.55rem; line-height: 1.25; margin: .9rem 0 .7rem; }
+h2 { font-size: 1.05rem; margin: 1.4rem 0 .4rem; break-after: avoid; }
+section, figure, tr { break-inside: avoid; }
+footer, .note, figcaption, .legend, dt { color: var(--soft); font-size: .85rem; }
+footer { border-top: 1px solid var(--rule); margin-top: 1.4rem; padding-top: .5rem; }
+.note, figcaption { margin-top: .3rem; }
+.status { display: inline-block; padding: .05rem .6rem; border-radius: 1rem; font-size: .85rem; font-weight: 600;
+  white-space: nowrap; color: var(--ink); background: var(--wash); border: 1px solid var(--rule); }
+.status.review { color: var(--alert); background: var(--alert-wash); border-color: currentColor; }
+.status.confirmed { color: #fff; background: #0072b2; border-color: #0072b2; }
+.status.refused, .status.failed { color: #fff; background: var(--ink); border-color: var(--ink); }
+.warnings { margin: .7rem 0; padding: .5rem .8rem; background: var(--alert-wash); border-left: 4px solid var(--alert); }
+.warnings.settled { background: var(--wash); border-color: var(--soft); }
+.warnings ul { padding-left: 1.1rem; }
+.figures { display: flex; flex-wrap: wrap; gap: .5rem; margin: .7rem 0; }
+.figures div { flex: 1 1 7rem; padding: .45rem .7rem; background: var(--wash); border-radius: .35rem; }
+.figures dd { font-size: 1.35rem; font-weight: 600; white-space: nowrap; }
+.figures small { font-size: .85rem; font-weight: 400; color: var(--soft); }
+.row { display: flex; gap: .5rem; justify-content: center; }
+.row > * { flex: 1; min-width: 0; }
+.row.charts { gap: 1.5rem; }
+svg { display: block; width: 100%; }
+polyline { fill: none; stroke-linejoin: round; }
+.scan { border-radius: .35rem; background: #000; }
+.scan text { dominant-baseline: central; font-weight: 600; stroke: #000; stroke-width: 3px; stroke-linejoin: round;
+  paint-order: stroke; }
+.blocky { image-rendering: pixelated; }
+.chart text { font-size: 10.5px; fill: var(--soft); }
+.middle { text-anchor: middle; }
+.grid { stroke: var(--rule); stroke-width: .6; }
+.mark { stroke: var(--ink); stroke-dasharray: 3 2; }
+.band { opacity: .18; }
+.legend { display: flex; flex-wrap: wrap; gap: .1rem 1.1rem; margin-top: .35rem; }
+.legend span { display: flex; align-items: center; gap: .35rem; }
+.legend svg { width: 1.5rem; flex: none; }
+.scroll { overflow-x: auto; }
+table { width: 100%; border-collapse: collapse; font-size: .92rem; font-variant-numeric: tabular-nums; }
+th, td { padding: .22rem .45rem; text-align: right; overflow-wrap: normal; }
+th { vertical-align: bottom; font-weight: 600; line-height: 1.2; border-bottom: 1.5px solid var(--ink); }
+th small { display: block; font-weight: 400; color: var(--soft); }
+td { border-bottom: 1px solid var(--rule); white-space: nowrap; }
+th:first-child, td:first-child { text-align: left; }
+tr.marked { background: var(--wash); font-weight: 700; }
+.cards { display: grid; grid-template-columns: repeat(auto-fill, minmax(13rem, 1fr)); gap: 1.2rem .9rem; }
+.cards article { font-size: .9rem; break-inside: avoid; }
+.cards img { display: block; width: 100%; height: 15rem; object-fit: contain; background: #000; border-radius: .35rem;
+  margin-bottom: .35rem; }
+.cards .why { color: var(--alert); }
+.problems p { padding: .35rem 0; border-bottom: 1px solid var(--rule); }
+.paper-only { display: none; }
+@media (max-width: 40rem) { .row { flex-direction: column; } }
+@page { margin: 12mm 14mm; }
+@media print {
+  html { font-size: 8.8pt; }
+  body { max-width: none; padding: 0; }
+  .row { flex-direction: row; }
+  .scan { max-height: 132mm; }
+  .scroll { overflow: visible; }
+  td { padding-block: .1rem; }
+  .screen-only { display: none; }
+  .paper-only { display: block; }
+}
+"""
