@@ -13,8 +13,8 @@ SURROUND = (1.5, 2.6)
 SURE_RIM = 0.06
 """The lopsidedness of the rim's gray matter, and of the surround's log brightness, that counts as one full vote."""
 SURE_SURROUND = 0.15
-HEADER_VOTE = 1.5
-"""Outweighs one cue from the picture, but not both."""
+HEADER_VOTE = 3.0
+"""Outweighs both cues from the picture: a clinical scanner knows how its patient lies."""
 FLATNESS_VOTE = 30.0
 """Per unit of (a^2 - b^2) / (a^2 + b^2), for the cord's shorter axis: a cord is wider than it is deep."""
 MIN_MARGIN = 0.5

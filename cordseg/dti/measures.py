@@ -11,8 +11,10 @@ from cordseg.result import Cell, Table
 
 LESION_HEMORRHAGE = 0.01
 """A slice is in the lesion if this share of its cord is hemorrhage,"""
-LESION_OF_BEST = 0.75
-"""or its share of white matter is below this part of the animal's highest,"""
+LESION_COLUMN = 0.02
+"""or its dorsal column, about a tenth of a healthy cord, is below this share,"""
+LESION_OF_USUAL = 0.65
+"""or its share of white matter is below this part of the animal's upper quartile,"""
 LESION_WHITE = 0.3
 """or below this share outright, which no healthy level comes near."""
 
@@ -40,6 +42,8 @@ UNITS = {"ad": "_um2_ms", "rd": "_um2_ms", "md": "_um2_ms", "fa": "", "ra": ""}
 class Measures:
     tables: dict[str, Table]
     summary: dict[str, Cell]
+    lone_dip: int | None
+    """The epicentre's slice number, if the lesion is that slice alone among others, and has no hemorrhage."""
 
 
 def measure(
@@ -88,9 +92,9 @@ def measure(
         "spared_white_matter_ad_mean_um2_ms": spared["ad_mean_um2_ms"],
         "spared_white_matter_ad_sd_um2_ms": spared["ad_sd_um2_ms"],
     }
-    return Measures(
-        {"measurements": tuple(slices), "regions": tuple(regions), "animal_regions": tuple(animal)}, summary
-    )
+    lone = len(lesion) == 1 < len(found) and not counts[origin, PARTS[HEMORRHAGE]]
+    tables = {"measurements": tuple(slices), "regions": tuple(regions), "animal_regions": tuple(animal)}
+    return Measures(tables, summary, stack.slice_number(origin) if lone else None)
 
 
 def find_lesion(counts: np.ndarray) -> tuple[int | None, range]:
@@ -102,7 +106,8 @@ def find_lesion(counts: np.ndarray) -> tuple[int | None, range]:
     found = np.flatnonzero(counts.sum(axis=1))
     shares = counts[found] / counts[found].sum(axis=1, keepdims=True)
     white, blood = shares[:, PARTS[SPARED]] + shares[:, PARTS[DORSAL_COLUMN]], shares[:, PARTS[HEMORRHAGE]]
-    injured = (blood >= LESION_HEMORRHAGE) | (white < max(LESION_OF_BEST * white.max(), LESION_WHITE))
+    injured = (blood >= LESION_HEMORRHAGE) | (shares[:, PARTS[DORSAL_COLUMN]] < LESION_COLUMN)
+    injured |= white < max(LESION_OF_USUAL * np.percentile(white, 75), LESION_WHITE)
     if not injured.any():
         return None, range(0)
     worst = min(np.flatnonzero(injured), key=lambda i: (white[i], -blood[i], abs(i - (len(found) - 1) / 2)))

@@ -11,7 +11,6 @@ from cordseg.dti.dorsal import DorsalSide, estimate_dorsal
 from cordseg.dti.measures import UNITS, measure
 from cordseg.dti.parameters import Parameters
 from cordseg.dti.result import DtiResult
-from cordseg.dti.robust.white_matter import find_white_matter
 from cordseg.dti.scan import Scan
 from cordseg.dti.segments import CORD, DORSAL_COLUMN, GRAY, HEMORRHAGE, PARTS, SPARED
 from cordseg.dti.stack import Stack
@@ -48,11 +47,13 @@ class Pipeline:
 
         # Both methods take their crop and dorsal side, which the paper set by hand, from the robust stages.
         each = _counter(report, 0.3, 0.5, "Outlining the cord")
-        outlines = self._stage("robust", corrections.crop, lambda: stages.robust_outlines(scan, searched, each))
+        outlines, like_white = self._stage(
+            "robust", corrections.crop, lambda: stages.find_cord(scan, searched, each, parameters)
+        )
         cord, hemorrhage = _edited(outlines, edits)
-        b0, dwi, components, md = map(stack.view, (scan.b0, scan.mean_dwi, scan.tensors.components, scan.tensors.md))
-        report(0.5, "Classifying white matter")
-        like_white = find_white_matter(components, dwi, cord & ~hemorrhage, stack.pixel, parameters)
+        if edits:
+            like_white = stages.robust_white_matter(scan, cord & ~hemorrhage, parameters)
+        b0, md = stack.view(scan.b0), stack.view(scan.tensors.md)
         if CORD not in edits:
             quality.refuse_unless_cord(
                 cord[searched[0]], like_white.mask, md[searched[0]], scan.scheme.b_ms_um2, stack, parameters.voxel_scale
@@ -96,6 +97,11 @@ class Pipeline:
             *quality.outline_warnings(cord, searched, stack, parameters.voxel_scale),
             *quality.diffusion_warnings(md[cord], bool(like_white.mask.any()), like_white.fibres, stack),
         ]
+        if measures.lone_dip is not None:
+            warnings.append(
+                f"Slice {measures.lone_dip} alone has little white matter, and no hemorrhage. It is reported as the "
+                "lesion, but motion does the same to a healthy cord."
+            )
         if not side.sure:
             warnings.append(
                 f"The dorsal side is uncertain; it was taken to be the header's {side_name}. Check or set it."

@@ -9,12 +9,20 @@ import numpy as np
 from cordseg.dti import published
 from cordseg.dti.parameters import Parameters
 from cordseg.dti.robust import cord as robust_cord
-from cordseg.dti.robust.locate import cord_likeness, find_track
-from cordseg.dti.robust.white_matter import dorsal_funiculus, excess_diffusivity, sizeable
+from cordseg.dti.robust.locate import Track, cord_likeness, find_tracks
+from cordseg.dti.robust.white_matter import (
+    WhiteMatter,
+    dorsal_funiculus,
+    excess_diffusivity,
+    find_white_matter,
+    sizeable,
+)
 from cordseg.dti.scan import Scan
 from cordseg.dti.shapes import CordFrame, bounds
 from cordseg.dti.stack import Box, Stack
 
+MIN_WHITE_SHARE, SURE_SHARE_OF_SLICES = 0.02, 0.6
+"""A track with this much white matter, and an outline in this many slices, is taken without trying the next."""
 CORD_SHARE_OF_CROP = 0.2
 """As in the paper's manual crops."""
 
@@ -37,17 +45,35 @@ def _frame(cord: np.ndarray, stack: Stack, dorsal: np.ndarray) -> CordFrame:
     return CordFrame.of(cord, stack.rightward(dorsal), dorsal, stack.pixel)
 
 
-def robust_outlines(scan: Scan, box: Box, each: Slices) -> Outlines:
-    """Find the cord inside `box`, and outline it."""
+def find_cord(scan: Scan, box: Box, each: Slices, parameters: Parameters) -> tuple[Outlines, WhiteMatter]:
+    """The first track in `box` that proves to hold white matter or, failing that, the first outlined in most slices."""
     stack = scan.stack
     b0, dwi = (np.ascontiguousarray(stack.view(volume)[box]) for volume in (scan.b0, scan.mean_dwi))
-    fibres = excess_diffusivity(scan.tensors.components, stack.normal)
-    track = find_track(cord_likeness(b0, dwi, stack.view(fibres)[box] * np.float32(scan.scheme.b_ms_um2)), stack.pixel)
+    excess = stack.view(excess_diffusivity(scan.tensors.components, stack.normal))[box]
+    tried = []
+    for track in find_tracks(cord_likeness(b0, dwi, excess * np.float32(scan.scheme.b_ms_um2)), stack.pixel):
+        outlines = _outline_track(b0, dwi, track, stack, box, each)
+        white = robust_white_matter(scan, outlines.cord & ~outlines.hemorrhage, parameters)
+        slices = outlines.cord[box].any(axis=(1, 2)).mean()
+        has_white = white.mask.sum() > MIN_WHITE_SHARE * outlines.cord.sum()
+        if has_white and slices >= SURE_SHARE_OF_SLICES:
+            return outlines, white
+        tried.append(((has_white, slices), outlines, white))
+    return max(tried, key=lambda found: found[0])[1:]
+
+
+def robust_white_matter(scan: Scan, tissue: np.ndarray, parameters: Parameters) -> WhiteMatter:
+    view = scan.stack.view
+    return find_white_matter(view(scan.tensors.components), view(scan.mean_dwi), tissue, scan.stack.pixel, parameters)
+
+
+def _outline_track(b0: np.ndarray, dwi: np.ndarray, track: Track, stack: Stack, box: Box, each: Slices) -> Outlines:
     cord, hemorrhage, stages = np.zeros(stack.shape, bool), np.zeros(stack.shape, bool), _blank_stages(stack)
     for k in each(range(len(b0))):
-        rows, columns = robust_cord.window(track.centres[k], track.radius, stack.pixel, b0.shape[1:])
-        near, centre = (k, rows, columns), track.centres[k] - (rows.start, columns.start)
-        if found := robust_cord.outline(b0[near], dwi[near], centre, track.radius, stack.pixel):
+        centre, radius = robust_cord.settle(dwi[k], track.centres[k], track.radius, stack.pixel)
+        rows, columns = robust_cord.window(centre, radius, stack.pixel, b0.shape[1:])
+        near, corner = (k, rows, columns), (rows.start, columns.start)
+        if found := robust_cord.outline(b0[near], dwi[near], centre - corner, radius, stack.pixel):
             cord[box][near], hemorrhage[box][near] = found.cord, found.hemorrhage
             for name, mask in found.stages.items():
                 stages[name][box][near] = mask

@@ -11,14 +11,20 @@ from cordseg.dti.shapes import EIGHT, convex_hull, filled, heaviest, local_mean,
 
 WINDOW_RADII = 2.4
 """Half the side of the window worked in: room for a flat cord, off centre, with its CSF."""
+MAX_GROWTH = 1.8
+"""How far a slice's bright patch may differ from the track's radius, and still be taken for the cord."""
+FLOOR_PERCENTILE = 10
+"""The darkest tenth of the window is bone, and shows the noise floor."""
 FLUID_KEEPS = 0.65
 """Fluid keeps less than this share of what cord tissue keeps of its b0 signal."""
-MIN_CONTRAST = 1.4
+MIN_CONTRAST = 1.5
 """How many times brighter than its surroundings a cord is on the DWIs, at least."""
 MIN_CONTRAST_TO_NOISE = 3.5
 MIN_PIXELS = 9
 MIN_SOLIDITY = 0.75
 """A cord fills this much of its convex hull, at least."""
+MAX_FLATNESS = 3.5
+"""Width over depth. A compressed human cord reaches 3."""
 MAX_CUT = 0.25
 """A patch with more of its outline on the window's border is a part of something larger."""
 ROOT_RADII = 0.3
@@ -37,20 +43,37 @@ class Outline:
 
 def window(centre: np.ndarray, radius: float, pixel: np.ndarray, shape: tuple[int, ...]) -> tuple[slice, ...]:
     half = (WINDOW_RADII * radius + 2) / pixel
-    return tuple(
-        slice(max(round(c - h), 0), min(round(c + h) + 1, n)) for c, h, n in zip(centre, half, shape, strict=True)
-    )
+    low, high = np.maximum(np.round(centre - half), 0), np.minimum(np.round(centre + half) + 1, shape)
+    return tuple(map(slice, low.astype(int), high.astype(int)))
+
+
+def settle(dwi: np.ndarray, centre: np.ndarray, radius: float, pixel: np.ndarray) -> tuple[np.ndarray, float]:
+    """The centre and radius of the bright patch at a point of a whole slice.
+
+    A hemorrhage can split the cord into two blobs, and the track then follows only one of them.
+    """
+    box = window(centre, MAX_GROWTH * radius, pixel, dwi.shape)
+    corner = np.array([s.start for s in box])
+    near = _distance(dwi[box].shape, centre - corner, pixel) <= radius
+    patch = heaviest(dwi[box] > (np.percentile(dwi[box][near], 75) + np.percentile(dwi[box], 25)) / 2, near)
+    patch = filled(patch)
+    found = np.sqrt(patch.sum() / np.pi)
+    if not radius / MAX_GROWTH < found < radius * MAX_GROWTH:
+        return centre, radius
+    return corner + np.argwhere(patch).mean(axis=0), float(found)
 
 
 def outline(b0: np.ndarray, dwi: np.ndarray, centre: np.ndarray, radius: float, pixel: np.ndarray) -> Outline | None:
     """None if the window holds no cord. `dwi` is the mean of the diffusion-weighted images."""
-    rows, columns = np.ogrid[: b0.shape[0], : b0.shape[1]]
-    distance = np.hypot((rows - centre[0]) * pixel[0], (columns - centre[1]) * pixel[1]) / radius
+    distance = _distance(b0.shape, centre, pixel) / radius
     near = distance <= 0.9
-    bright = near & (dwi >= np.median(dwi[near]))
-    if b0[bright].min() <= 0 and np.median(b0[bright]) <= 0:
+    solid = dwi * np.minimum(dwi / np.maximum(b0, 1e-30), 1)  # Low in CSF even where that is bright on the DWIs.
+    bright = near & (solid >= np.median(solid[near]))
+    if min(np.median(b0[bright]), np.median(dwi[bright])) <= 0:
         return None
-    signal, fluid_level = without_fluid(b0, dwi, bright, distance <= 1.8)
+    # Rician noise lifts the dark side of an edge but not its middle, which would pull the half-way line inwards.
+    floor = np.percentile(dwi, FLOOR_PERCENTILE)
+    signal, fluid_level = without_fluid(b0, np.sqrt(np.maximum(dwi**2 - floor**2, 0)), bright, distance <= 1.8)
 
     level = np.median(signal[bright])
     clipped = np.clip(signal, 0, level).reshape(-1, 1)
@@ -67,13 +90,12 @@ def outline(b0: np.ndarray, dwi: np.ndarray, centre: np.ndarray, radius: float, 
         local = local_mean(signal, inner, np.maximum(LEVEL_RADII * radius, 1) / pixel)
         tissue = heaviest(signal > (local + np.median(signal[around])) / 2, inner)
         body = _without_roots(filled(tissue), radius, pixel)
-    if not _stands_out(dwi, signal, inner, around) or body.sum() < MIN_PIXELS:
+    if not _stands_out(signal, inner, around) or body.sum() < MIN_PIXELS:
         return None
 
     hemorrhage, dark = find_hemorrhage(b0, signal / np.maximum(local, 1e-30), tissue & body, fluid_level, radius, pixel)
     cord = _without_roots(filled(tissue | hemorrhage), radius, pixel) if hemorrhage.any() else body
-    cut = cord.sum() - cord[1:-1, 1:-1].sum()
-    if cord.sum() < MIN_SOLIDITY * convex_hull(cord).sum() or cut > MAX_CUT * np.sqrt(4 * np.pi * cord.sum()):
+    if not _shaped_like_cord(cord, pixel):
         return None
     stages = {"Bright on the DWIs": first, "Tissue at half intensity": tissue, "Dark on b0": dark}
     return Outline(cord, hemorrhage & cord, stages)
@@ -91,6 +113,11 @@ def without_fluid(b0: np.ndarray, dwi: np.ndarray, tissue: np.ndarray, canal: np
     return dwi - np.percentile(dwi[fluid] / b0[fluid], 25) * b0, float(np.median(b0[fluid]) / tissue_b0)
 
 
+def _distance(shape: tuple[int, ...], centre: np.ndarray, pixel: np.ndarray) -> np.ndarray:
+    rows, columns = np.ogrid[: shape[0], : shape[1]]
+    return np.hypot((rows - centre[0]) * pixel[0], (columns - centre[1]) * pixel[1])
+
+
 def _without_roots(mask: np.ndarray, radius: float, pixel: np.ndarray) -> np.ndarray:
     """An opening that gives back the outline's last pixel, so that it trims roots without rounding the cord."""
     reach = ROOT_RADII * radius
@@ -98,7 +125,16 @@ def _without_roots(mask: np.ndarray, radius: float, pixel: np.ndarray) -> np.nda
     return mask & within(core, reach + 1.2, pixel)
 
 
-def _stands_out(dwi: np.ndarray, signal: np.ndarray, inner: np.ndarray, around: np.ndarray) -> bool:
+def _shaped_like_cord(mask: np.ndarray, pixel: np.ndarray) -> bool:
+    area = mask.sum()
+    if area < MIN_PIXELS:
+        return False
+    least, most = np.linalg.eigvalsh(np.cov(np.argwhere(mask) * pixel, rowvar=False))
+    whole = area - mask[1:-1, 1:-1].sum() <= MAX_CUT * np.sqrt(4 * np.pi * area)
+    return bool(whole and most <= MAX_FLATNESS**2 * least and area >= MIN_SOLIDITY * convex_hull(mask).sum())
+
+
+def _stands_out(signal: np.ndarray, inner: np.ndarray, around: np.ndarray) -> bool:
     outside = np.median(signal[around])
     noise = 1.4826 * np.median(np.abs(signal[around] - outside))
     inside = np.median(signal[inner])

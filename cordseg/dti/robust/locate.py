@@ -1,6 +1,8 @@
 """Find the cord in the full field: the round patch of cord-like tissue that runs through all the slices."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy import ndimage
@@ -9,6 +11,11 @@ SIGMAS = (1.5, 1.5 * 2**0.5)
 """Pixels: the two scales tried at each halving of the picture."""
 MAX_SIDE = 160
 """Pixels. A cord in a finer picture is large enough to be found after halving."""
+FIBRE_WEIGHT = 0.6
+"""Makes white matter score about twice as high as isotropic tissue of the same brightness."""
+SIZE_BIAS = 0.6
+"""The response grows as this power of the scale, so that a cord beats a bright part of itself, and its nerve roots."""
+MAX_TRACKS = 5
 DRIFT = 2
 """Pixels of the halved picture, about one scale: how far the cord's centre may move from a slice to the next."""
 DRIFT_COST = 0.02
@@ -23,29 +30,42 @@ class Track:
     """Of a disc like the cord, in pixels of unit area."""
 
 
-def cord_likeness(b0: np.ndarray, mean_dwi: np.ndarray, fibres: np.ndarray) -> np.ndarray:
-    """High where diffusion weighting removes a part of the signal, and more so if `fibres` cross the slice.
+def cord_likeness(b0: np.ndarray, mean_dwi: np.ndarray, excess: np.ndarray) -> np.ndarray:
+    """High where diffusion weighting removes a part of the signal, and more so where fibres cross the slice.
 
     Fat keeps all its signal and fluid loses all, so both score low, however bright they are on one of the images.
-    `fibres` is b times the diffusivity across the slice less that within it.
+    `excess` is b times the diffusivity across the slice less that within it.
     """
-    kept = np.clip(mean_dwi / np.maximum(b0, np.float32(1e-30)), 0, 1)
-    return mean_dwi * (1 - kept) * (1 + np.clip(fibres, -1, 1) / 2)
+    lost = np.clip(1 - mean_dwi / np.maximum(b0, np.float32(1e-30)), 0, 1)
+    # Against the mean of a quarter of the field, most coil shading cancels. The overall mean keeps air dark.
+    reach = (1, *(max(side // 4, 1) for side in mean_dwi.shape[1:]))
+    brightness = mean_dwi / (ndimage.uniform_filter(mean_dwi, reach) + mean_dwi.mean() / 2 + np.float32(1e-30))
+    return brightness * np.sqrt(np.abs(brightness)) * (lost + FIBRE_WEIGHT * np.clip(excess, -lost, 2 * lost))
 
 
-def find_track(likeness: np.ndarray, pixel: np.ndarray) -> Track:
-    """The path and scale with the strongest blob response, summed over the slices of `likeness`."""
-    picture, step = likeness, 1
-    best = (-1.0, Track(np.zeros((len(likeness), 2)), SIGMAS[0]))
+def find_tracks(likeness: np.ndarray, pixel: np.ndarray) -> Iterator[Track]:
+    """Paths through the slices of `likeness`, each apart from the others, by falling sum of their blob response."""
+    picture, step, scales = likeness, 1, []
     while min(picture.shape[1:]) >= 4:
         if min(picture.shape[1:]) <= MAX_SIDE:
             for sigma in SIGMAS:
                 # The root favours what is in every slice over what is dazzling in one.
-                score, path = _best_path(np.sqrt(_blobness(picture, sigma / pixel)))
-                if score > best[0]:
-                    best = score, Track((path + 0.5) * step - 0.5, 2**0.5 * sigma * step)
+                response = np.sqrt(_blobness(picture, sigma / pixel) * (sigma * step) ** SIZE_BIAS)
+                scales.append((step, sigma, response))
         picture, step = _halved(picture), 2 * step
-    return best[1]
+    for _ in range(MAX_TRACKS):
+        paths = [(*_best_path(response), step, sigma) for step, sigma, response in scales]
+        _, path, step, sigma = max(paths, key=lambda candidate: candidate[0])
+        track = Track((path + 0.5) * step - 0.5, 2**0.5 * sigma * step)
+        yield track
+        tried_sigma = sigma * step
+        for step, sigma, response in scales:
+            # What was tried may be a part of the cord, or hold it, so other scales are left as they are.
+            if not 0.45 < sigma * step / tried_sigma < 1.5:
+                continue
+            reach = track.radius / pixel / step + 1
+            for picture, centre in zip(response, (track.centres + 0.5) / step, strict=True):
+                picture[tuple(map(slice, np.maximum(centre - reach, 0).astype(int), (centre + reach).astype(int)))] = 0
 
 
 def _halved(picture: np.ndarray) -> np.ndarray:
@@ -69,7 +89,7 @@ def _best_path(response: np.ndarray) -> tuple[float, np.ndarray]:
     cost = DRIFT_COST * response.max() * np.arange(-DRIFT, DRIFT + 1, dtype=np.float32) ** 2
     totals = np.pad(response, ((0, 0), (DRIFT, DRIFT), (DRIFT, DRIFT)), constant_values=-np.inf)
     _, rows, columns = response.shape
-    for before, total in zip(totals, totals[1:], strict=False):
+    for before, total in pairwise(totals):
         reach = np.max([before[i : i + rows] - c for i, c in enumerate(cost)], axis=0)
         total[DRIFT:-DRIFT, DRIFT:-DRIFT] += np.max([reach[:, i : i + columns] - c for i, c in enumerate(cost)], axis=0)
     path = [np.array(np.unravel_index(totals[-1].argmax(), totals[-1].shape)) - DRIFT]

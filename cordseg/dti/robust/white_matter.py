@@ -15,8 +15,9 @@ SMOOTHING = 0.025
 MIN_SEED_SHARE = 0.01
 """Of the cord's area, and at least `MIN_SEED_PIXELS`. Noise makes smaller groups."""
 MIN_SEED_PIXELS = 3
-MIN_OF_BEST = 0.45
-"""A seed has this share of the excess diffusivity of the white matter in the animal's best slice."""
+MIN_OF_BEST, SURE_OF_BEST = 0.45, 0.7
+"""Shares of the excess diffusivity of the white matter in the animal's best slice: below the first, tissue is no seed
+whatever its FA, and above the second it is one."""
 HORN_ANGLES = np.radians(np.arange(12, 66, 3))
 """Where a dorsal horn is sought, from the dorsal midline, in the cord's frame."""
 USUAL_HORN = np.radians(35)
@@ -49,12 +50,14 @@ def find_white_matter(
 ) -> WhiteMatter:
     """Classify a stack's tissue, the cord without hemorrhage. No slice need have any white matter."""
     white, seeds = np.zeros_like(tissue), np.zeros_like(tissue)
-    overall = components[tissue].mean(axis=0) if tissue.any() else np.zeros(6)
+    if not tissue.any():
+        return WhiteMatter(white, seeds, np.zeros(3))
+    overall = components[tissue].mean(axis=0)
     # For a cylindrical tensor, this is the excess over the mean diffusivity at which FA reaches the limit.
     fa = parameters.min_white_anisotropy
     least_ratio = 3 * fa / np.sqrt(3 - 2 * fa**2)
 
-    slices, best = [], 0.0
+    slices = []
     for k in np.flatnonzero(tissue.any(axis=(1, 2))):
         box = (k, *bounds(tissue[k], 1))
         inside, tensors = tissue[box], components[box]
@@ -63,14 +66,15 @@ def find_white_matter(
         weights = inside * (dwi[box] / max(dwi[box].max(), 1e-30) + 1e-3) ** 2
         sigma = max(SMOOTHING * np.sqrt(inside.sum()), 0.5) / pixel
         smooth = local_mean(excess, weights, sigma)
-        # CSF raises the mean diffusivity at the edge, so the slice's usual value caps it; a fall is not rewarded.
-        usual_md = np.median(tensors[inside][:, :3].mean(axis=-1))
-        candidates = sizeable(inside & (smooth > least_ratio * usual_md), inside)
-        if candidates.any() and usual_md > 0:
-            best = max(best, float(np.median(smooth[candidates])))
-            slices.append((box, excess, smooth, candidates))
-    for box, excess, smooth, candidates in slices:
-        seeds[box] = sizeable(candidates & (smooth > MIN_OF_BEST * best), tissue[box])
+        slices.append((box, excess, smooth))
+
+    # The median is safe from the CSF in the edge's voxels, which raises their mean diffusivity.
+    limit = least_ratio * np.median(components[tissue][:, :3].mean(axis=-1))
+    groups = [smooth[sizeable(tissue[box] & (smooth > limit), tissue[box])] for box, _, smooth in slices]
+    best = max((np.median(group) for group in groups if group.size and limit > 0), default=np.inf)
+    for box, excess, smooth in slices:
+        least = np.clip(limit, MIN_OF_BEST * best, SURE_OF_BEST * best)
+        seeds[box] = sizeable(tissue[box] & (smooth > least), tissue[box])
         if seeds[box].any():
             white[box] = _grow(excess, smooth, seeds[box], tissue[box], parameters.spatial_weight)
     return WhiteMatter(white, seeds, _main_axis(overall))
