@@ -10,15 +10,31 @@ from cordseg.errors import RefusedError
 
 if TYPE_CHECKING:
     from cordseg.api import segment_cervical, segment_dti
+    from cordseg.batch.run import run_batch
+    from cordseg.batch.worklist import Worklist
+    from cordseg.comparison import compare
     from cordseg.io import read_diffusion, read_scan
     from cordseg.io.results import write_result
 
 __version__ = "0.1.0"
-__all__ = ["RefusedError", "read_diffusion", "read_scan", "segment_cervical", "segment_dti", "write_result"]
+__all__ = [
+    "RefusedError",
+    "Worklist",
+    "compare",
+    "read_diffusion",
+    "read_scan",
+    "run_batch",
+    "segment_cervical",
+    "segment_dti",
+    "write_result",
+]
 
 _HOMES = {
+    "Worklist": "batch.worklist",
+    "compare": "comparison",
     "read_diffusion": "io",
     "read_scan": "io",
+    "run_batch": "batch.run",
     "segment_cervical": "api",
     "segment_dti": "api",
     "write_result": "io.results",

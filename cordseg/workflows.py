@@ -27,6 +27,7 @@ def short_name(name: str, spec: Spec) -> str:
 @dataclass(frozen=True)
 class Workflow:
     name: str
+    title: str
     purpose: str
     scans: str
     parameters: type[BaseParameters]
@@ -52,7 +53,7 @@ class Workflow:
             raise RefusedError(f"The {self.name} workflow has no setting {unknown[0]!r}. It has {', '.join(known)}.")
         given = {name: value for name, value in settings.items() if value is not None}
         options = {
-            name: Path(value).resolve() if name in FILE_OPTIONS else type(getattr(self.options, name))(value)
+            name: Path(value).absolute() if name in FILE_OPTIONS else type(getattr(self.options, name))(value)
             for name in self.options.specs()
             if (value := given.pop(name, ""))
         }
@@ -62,6 +63,7 @@ class Workflow:
 
 CERVICAL = Workflow(
     "cervical",
+    "Cervical T2",
     "Segment a sagittal cervical T2 scan, name its levels and measure compression.",
     "A NIfTI or NRRD file, a DICOM file or folder, or a picture or folder of pictures.",
     CervicalParameters,
@@ -70,6 +72,7 @@ CERVICAL = Workflow(
 )
 DTI = Workflow(
     "dti",
+    "Cord diffusion",
     "Segment the cord, hemorrhage and spared white matter in a diffusion scan.",
     "A NIfTI file with its bval and bvec beside it, a DWI NRRD, or a DICOM, Bruker or Varian folder.",
     DtiParameters,

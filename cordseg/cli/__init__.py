@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from cordseg import __version__
-from cordseg.cli import demo, scan
+from cordseg.cli import batch, compare, demo, scan
 from cordseg.errors import RefusedError
 
 REFUSED, INTERRUPTED = 2, 130
@@ -20,7 +20,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"cordseg {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (scan, demo):
+    for command in (scan, batch, compare, demo):
         command.add_to(commands)
     return parser
 

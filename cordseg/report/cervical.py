@@ -111,7 +111,7 @@ def content(result: CervicalResult) -> Content:
         colour_key({"Cord": CORD_COLOUR, "Canal (dural sac)": CANAL_COLOUR, "Body": BODY_COLOUR, "Disc": DISC_COLOUR}),
     )
     body = join(pictures, _profile(result), _levels(result), _alignment(view, result))
-    return Content("Cervical T2", figures, body, outlined)
+    return Content(figures, body, outlined)
 
 
 def _names(view: View, result: CervicalResult) -> list[Label]:
@@ -207,4 +207,4 @@ def _alignment(view: View, result: CervicalResult) -> Markup:
         ),
     )
     drawing = view.figure(lines, labels).svg("The neck with the Cobb lines and the K-line")
-    return section("Alignment", tag("div", drawing, text, class_="row"))
+    return section("Alignment", tag("div", drawing, text, class_="row apart"))

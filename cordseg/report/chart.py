@@ -71,8 +71,8 @@ def chart(
     mark: tuple[float, str] | None = None,
 ) -> Markup:
     """The y axis starts at zero. `mark` is an upright line with a label. It is empty if there is nothing to draw."""
-    xs = np.concatenate([np.array(s.x, float) for s in series] or [[]])
-    ys = np.concatenate([np.array(y, float) for s in series for y in (s.y, s.high) if y is not None] or [[]])
+    xs = np.concatenate([np.array(s.x, float) for s in series] or [np.empty(0)])
+    ys = np.concatenate([np.array(y, float) for s in series for y in (s.y, s.high) if y is not None] or [np.empty(0)])
     if not (np.isfinite(xs).any() and np.isfinite(ys).any()):
         return Markup()
     width, height = size

@@ -23,6 +23,11 @@ MAX_HEIGHT_PX = 900
 """The sheet of slices, at the page's width, still leaves room on the first printed page for the profile."""
 MARGIN = 0.18
 """Around the cord, as a share of its width."""
+WHITE_PERCENTILE = 99.5
+HEADROOM = 1.2
+"""The brightest tissue stops short of white, so that outlines stand out on it."""
+FULL_SIGNAL = 0.35
+"""Below this share of the brightest DWI signal, FA is mostly noise, and is faded."""
 MAX_PRINTED_ROWS = 42
 
 
@@ -32,7 +37,7 @@ def content(result: DtiResult) -> Content:
     at_least = "\N{GREATER-THAN OR EQUAL TO} " if summary["lesion_reaches_end"] == "yes" else ""
     where = "at the epicentre" if injured else "in the middle slice"
     figures = key_figures(
-        (f"Spared white matter {where}", number(summary["epicentre_spared_white_matter_area_mm2"], 2), "mm²"),
+        (f"Spared {where}", number(summary["epicentre_spared_white_matter_area_mm2"], 2), "mm²"),
         ("Lesion length", at_least + number(summary["lesion_length_mm"], 2), "mm"),
         ("Hemorrhage", number(summary["hemorrhage_volume_mm3"], 2), "mm³"),
         ("Spared white matter", number(summary["spared_white_matter_volume_mm3"], 2), "mm³"),
@@ -45,13 +50,14 @@ def content(result: DtiResult) -> Content:
         colour_key({name: COLOURS[name] for name in OUTLINED}),
         note(
             f"The dorsal side is up: the header calls it {summary['dorsal_side']}. The animal's right is on the right. "
-            "Slices count from 0, as in the file. DWI is the mean of the weighted images; FA runs from 0 to 1."
+            "Slices count from 0, as in the file. DWI is the mean of the weighted images; "
+            "FA is faded where they hold no signal."
         ),
     )
     body = join(
         pictures, _profile(result, "epicentre" if injured else "middle slice"), _slices(result), _regions(result)
     )
-    return Content("Cord diffusion", figures, body, sheet, thumbnail_box)
+    return Content(figures, body, sheet, thumbnail_box)
 
 
 def _windows(labels: np.ndarray) -> list[tuple[slice, slice]]:
@@ -93,10 +99,17 @@ def _sheet(result: DtiResult) -> tuple[Figure, tuple[int, int, int, int]]:
     whole = np.array([result.upright(result.parts, row["slice"]) for row in rows])
     windows = _windows(whole)
     labels = np.array([picture[window] for picture, window in zip(whole, windows, strict=True)])
-    contrasts = {}
-    for name, volume in (("b0", result.b0), ("DWI", result.mean_dwi), ("FA", result.maps["fa"])):
-        tiles = np.array([result.upright(volume, row["slice"])[w] for row, w in zip(rows, windows, strict=True)])
-        contrasts[name] = grey_levels(tiles, 1 if name == "FA" else np.percentile(np.nan_to_num(tiles), 99.5))
+    b0, dwi, fa = (
+        np.nan_to_num([result.upright(volume, row["slice"])[w] for row, w in zip(rows, windows, strict=True)])
+        for volume in (result.b0, result.mean_dwi, result.maps["fa"])
+    )
+    b0_white, dwi_white = np.percentile(b0, WHITE_PERCENTILE), np.percentile(dwi, WHITE_PERCENTILE)
+    has_signal = np.clip(dwi / (FULL_SIGNAL * dwi_white or 1), 0, 1) ** 2
+    contrasts = {
+        "b0": grey_levels(b0, HEADROOM * b0_white),
+        "DWI": grey_levels(dwi, HEADROOM * dwi_white),
+        "FA": grey_levels(fa * has_signal, HEADROOM),
+    }
 
     tall_mm, wide_mm = np.multiply(labels.shape[1:], result.upright_pixel_mm)
     for across in count(1):
@@ -153,7 +166,7 @@ def _profile(result: DtiResult, origin: str) -> Markup:
         chart(areas, title, "Area, mm²", size=size),
         chart(diffusivities, title, "Diffusivity of spared white matter, µm²/ms", size=size),
     )
-    return section("Along the cord", tag("div", charts, class_="row charts"))
+    return section("Along the cord", tag("div", charts, class_="row apart"))
 
 
 def _area(stem: str, title: str) -> Column:

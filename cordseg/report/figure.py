@@ -20,7 +20,7 @@ SVG_ANCHORS = {"l": "start", "m": "middle", "r": "end"}
 def encode(picture: Image.Image, form: str) -> bytes:
     """PNG or JPEG. PNG's quickest setting is several times faster than its default, for a fifth more bytes."""
     buffer = io.BytesIO()
-    picture.save(buffer, form, compress_level=1, quality=85)
+    picture.save(buffer, form, compress_level=1, quality=80, subsampling=0)
     return buffer.getvalue()
 
 

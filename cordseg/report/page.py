@@ -10,16 +10,16 @@ from cordseg.report.figure import Figure
 from cordseg.report.findings import decision, number
 from cordseg.report.markup import Markup, join, tag
 from cordseg.report.style import STYLE
+from cordseg.workflows import WORKFLOWS
 
-Row = Mapping[str, Any]
-STATE_NAMES = {"ok": "No warnings", "review": "Needs review", "pending": "Not run yet"}
+TIMES = " \N{MULTIPLICATION SIGN} "
+STATE_NAMES = {"ok": "Checks passed", "review": "Needs review", "pending": "Not run yet"}
 
 
 @dataclass(frozen=True)
 class Content:
     """What a workflow puts in its report."""
 
-    title: str
     key_figures: Markup
     body: Markup
     overlay: Figure
@@ -31,21 +31,22 @@ class Content:
 class Column:
     title: str
     unit: str
-    text: Callable[[Row], str]
+    text: Callable[[Any], str]
 
 
 def column(name: str, title: str, unit: str = "", decimals: int = 1) -> Column:
     return Column(title, unit, lambda row: number(row[name], decimals))
 
 
-def mean_column(mean: str, sd: str, title: str, unit: str = "", decimals: int = 2) -> Column:
-    def text(row: Row) -> str:
-        return number(row[mean], decimals) + ("" if row[sd] is None else f" ± {number(row[sd], decimals)}")
-
-    return Column(title, unit, text)
+def mean_text(mean: float | None, sd: float | None, decimals: int) -> str:
+    return number(mean, decimals) + ("" if sd is None else f" ± {number(sd, decimals)}")
 
 
-def table(rows: Sequence[Row], columns: Sequence[Column], marked: Callable[[Row], bool] = lambda _: False) -> Markup:
+def mean_column(mean: str, sd: str, title: str, unit: str = "") -> Column:
+    return Column(title, unit, lambda row: mean_text(row[mean], row[sd], 2))
+
+
+def table(rows: Sequence[Any], columns: Sequence[Column], marked: Callable[[Any], bool] = lambda _: False) -> Markup:
     head = tag("tr", (tag("th", c.title, tag("small", c.unit or "\N{NO-BREAK SPACE}"), scope="col") for c in columns))
     body = (
         tag("tr", (tag("td", c.text(row)) for c in columns), class_="marked" if marked(row) else None) for row in rows
@@ -100,10 +101,11 @@ def document(title: str, body: Any, provenance: str) -> str:
 def scan_page(content: Content, finding: str, record: Mapping[str, Any], parameters: BaseParameters) -> str:
     """The finding first, then any reason to doubt it, then the evidence."""
     scan, confirmed, excluded = record["input"], record["confirmed"], record["excluded"]
+    title = WORKFLOWS[record["workflow"]].title
     state = badge(state_of(record["status"], confirmed, excluded))
     header = tag(
         "header",
-        tag("span", tag("b", content.title), scan["name"] and f" · {scan['name']}"),
+        tag("span", tag("b", title), scan["name"] and f" · {scan['name']}"),
         tag("span", decision(confirmed, excluded), " Corrected by hand. " if record["corrected"] else " ", state),
     )
     warnings = tag(
@@ -112,10 +114,9 @@ def scan_page(content: Content, finding: str, record: Mapping[str, Any], paramet
         tag("ul", (tag("li", warning) for warning in record["warnings"])),
         class_="warnings settled" if confirmed else "warnings",
     )
-    grid = " \N{MULTIPLICATION SIGN} ".join
-    provenance = (
-        f"{describe(parameters)} Scan: {scan['source'] and scan['source'] + ', '}{grid(map(str, scan['shape']))} voxels "
-        f"of {grid(f'{length:.3g}' for length in scan['spacing_mm'])} mm, checksum {scan['checksum'][:20]}."
-    )
+    shape = TIMES.join(map(str, scan["shape"]))
+    spacing = TIMES.join(f"{length:.3g}" for length in scan["spacing_mm"])
+    facts = (scan["source"], f"{shape} voxels of {spacing} mm", f"checksum {scan['checksum'][:16]}")
+    provenance = f"{describe(parameters)} Scan: {', '.join(filter(None, facts))}."
     body = join(header, tag("h1", finding), warnings if record["warnings"] else None, content.key_figures, content.body)
-    return document(" · ".join(filter(None, (scan["name"], content.title))), body, provenance)
+    return document(" · ".join(filter(None, (scan["name"], title))), body, provenance)

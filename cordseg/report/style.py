@@ -3,7 +3,7 @@
 STYLE = """
 :root { --ink: #1d252e; --soft: #56616d; --rule: #d9dee3; --wash: #f3f5f7; --alert: #a34700; --alert-wash: #fff3e2; }
 * { box-sizing: border-box; print-color-adjust: exact; -webkit-print-color-adjust: exact; }
-html { font: 15px/1.4 system-ui, "Segoe UI", Helvetica, Arial, sans-serif; color: var(--ink); background: #fff; }
+html { font: 15px/1.4 "Segoe UI", "Helvetica Neue", Helvetica, Arial, sans-serif; color: var(--ink); background: #fff; }
 body { max-width: 62rem; margin: 0 auto; padding: 2rem 1.25rem; overflow-wrap: anywhere; }
 a { color: #0062a0; }
 p, ul, figure, dl, dd { margin: 0; }
@@ -31,7 +31,7 @@ footer { border-top: 1px solid var(--rule); margin-top: 1.4rem; padding-top: .5r
 .figures small { font-size: .85rem; font-weight: 400; color: var(--soft); }
 .row { display: flex; gap: .5rem; justify-content: center; }
 .row > * { flex: 1; min-width: 0; }
-.row.charts { gap: 1.5rem; }
+.row.apart { gap: 1.5rem; margin-top: .6rem; }
 svg { display: block; width: 100%; }
 polyline { fill: none; stroke-linejoin: round; }
 .scan { border-radius: .35rem; background: #000; }
@@ -59,7 +59,9 @@ tr.marked { background: var(--wash); font-weight: 700; }
 .cards img { display: block; width: 100%; height: 15rem; object-fit: contain; background: #000; border-radius: .35rem;
   margin-bottom: .35rem; }
 .cards .why { color: var(--alert); }
-.problems p { padding: .35rem 0; border-bottom: 1px solid var(--rule); }
+.advice { margin-bottom: .6rem; }
+.problems .note { display: inline; margin-left: .5rem; }
+.problems article { padding: .35rem 0; border-bottom: 1px solid var(--rule); }
 .paper-only { display: none; }
 @media (max-width: 40rem) { .row { flex-direction: column; } }
 @page { margin: 12mm 14mm; }

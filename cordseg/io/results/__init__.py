@@ -36,7 +36,7 @@ def write_result(
     carry are kept under another name, and if they are another scan's the result gains a warning that says so.
     """
     folder, options = Path(folder), dict(options or {})
-    name = name or (Path(scan).resolve().name if scan else "")
+    name = name or ((Path(scan).name or Path(scan).resolve().name) if scan else "")
     identity = identity_of(result.image)
     source = {
         "name": name,

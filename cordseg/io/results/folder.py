@@ -54,6 +54,12 @@ def writing_to(folder: Path) -> Iterator[None]:
         ) from error
 
 
+def make_folder(folder: Path) -> None:
+    """Refuse a folder that cannot be written to, before any long work is done for it."""
+    with writing_to(folder):
+        tempfile.TemporaryFile(dir=folder).close()
+
+
 def replace_file(path: Path, content: bytes, *, durable: bool = False) -> None:
     """Write one file so that a reader finds the old or the new one. A `durable` one outlasts a power cut."""
     draft = path.with_name(f".{path.name}.{os.getpid()}.part")

@@ -54,7 +54,7 @@ class Review:
     @classmethod
     def read(cls, path: Path, kind: type) -> "Review":
         data = corrections_json.read_dict(path)
-        corrections = corrections_json.from_dict(kind, data, origin=str(path))
+        corrections: Any = corrections_json.from_dict(kind, data, origin=str(path))
         try:
             scan = data.get("scan") and ScanIdentity(
                 str(data["scan"]["voxels"]), tuple(float(data["scan"]["geometry"][n]) for n in range(12))

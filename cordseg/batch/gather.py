@@ -1,0 +1,60 @@
+"""From what a user names (scans, folders, BIDS trees and study sheets) to the list of scans."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from cordseg.batch.sheet import read_rows, read_sheet
+from cordseg.batch.study import Scan, located, natural_order
+from cordseg.errors import RefusedError
+from cordseg.io import find_scans
+from cordseg.workflows import Workflow
+
+SHEETS, WORKBOOKS = (".csv", ".tsv", ".txt"), (".xlsx", ".xls", ".xlsm", ".ods", ".numbers")
+_BIDS_NAME = re.compile(r"(sub-[A-Za-z0-9]+)_(?:(ses-[A-Za-z0-9]+)_)?")
+_BIDS_DEPTH = 4
+"""A scan lies in root/sub-1/ses-1/anat."""
+
+
+def gather(workflow: Workflow, inputs: Iterable[Path], options: Mapping[str, Any]) -> list[Scan]:
+    """Each scan once, in the order given. `options` are the reader's, for the scans that have none of their own."""
+    from_sheets: list[Scan] = []
+    found: list[Scan] = []
+    participants = cache(_participants)
+    for path in inputs:
+        if path.suffix.lower() in WORKBOOKS:
+            raise RefusedError(f"{path} is a workbook. Save its study sheet as CSV, and name that file.")
+        if path.suffix.lower() in SHEETS:
+            scans = read_sheet(path, workflow)
+            from_sheets += scans
+        else:
+            paths = sorted(find_scans(path, workflow.name), key=natural_order)
+            scans = [_placed(scan, participants) for scan in paths]
+            found += scans
+        if not scans:
+            raise RefusedError(f"{path} holds no scan for the {workflow.name} workflow.")
+    listed = {scan.path for scan in from_sheets}
+    unique: dict[object, Scan] = {}
+    for scan in from_sheets + [scan for scan in found if scan.path not in listed]:
+        unique.setdefault((scan.path, *scan.options.items()), replace(scan, options={**options, **scan.options}))
+    return list(unique.values())
+
+
+def _placed(path: Path, participants: Any) -> Scan:
+    """A scan with the subject, session and group that a BIDS name and its tree's `participants.tsv` give it."""
+    path = located(path)
+    if not (name := _BIDS_NAME.match(path.name)):
+        return Scan(path=path)
+    tables = [folder / "participants.tsv" for folder in path.parents[:_BIDS_DEPTH]]
+    row = next((dict(participants(table).get(name[1], {})) for table in tables if table.is_file()), {})
+    return Scan(path=path, subject=name[1], group=row.pop("group", ""), day=name[2] or "", details=row)
+
+
+def _participants(table: Path) -> dict[str, dict[str, str]]:
+    rows = [row for _, row in read_rows(table, ["participant_id"])]
+    return {
+        row.pop("participant_id"): {key: "" if text == "n/a" else text for key, text in row.items()} for row in rows
+    }

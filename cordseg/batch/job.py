@@ -1,0 +1,117 @@
+"""The work on one scan of a batch, and the stamp that tells a later run whether it is still done."""
+
+import os
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from cordseg import __version__, io
+from cordseg.api import segment, stored_review
+from cordseg.batch.plan import Plan
+from cordseg.batch.study import Scan
+from cordseg.errors import RefusedError
+from cordseg.io.results import CORRECTIONS, RESULT, is_whole, read_record
+from cordseg.io.results.folder import file_checksum, json_bytes, read_index, replace_file, writing_to
+from cordseg.io.results.review import Review
+from cordseg.parameters import BaseParameters
+from cordseg.workflows import Workflow
+
+STAMP = "job.json"
+
+
+@dataclass(frozen=True)
+class Problem:
+    status: str
+    """`refused`: the scan cannot be used. `failed`: the program went wrong on it."""
+    message: str
+
+    @classmethod
+    def of(cls, error: Exception) -> "Problem":
+        if isinstance(error, RefusedError):
+            return cls("refused", str(error))
+        return cls("failed", f"The program failed on this scan ({type(error).__name__}: {error}).")
+
+
+@dataclass(frozen=True)
+class Job:
+    workflow: Workflow
+    parameters: BaseParameters
+    scan: Scan
+    folder: Path
+
+    @classmethod
+    def of(cls, plan: Plan, name: str) -> "Job":
+        return cls(plan.workflow, plan.parameters, plan.scans[name], plan.folder_of(name))
+
+    @property
+    def request(self) -> dict[str, Any]:
+        """The settings that a result must have been asked for with. Files among them count by the input's checksum."""
+        return asdict(self.parameters) | {k: v for k, v in self.scan.options.items() if not isinstance(v, os.PathLike)}
+
+    def input_checksum(self) -> str:
+        return io.checksum(self.scan.path, **self.scan.options)
+
+    def stamp(self) -> dict[str, Any]:
+        """What the last run of this same request left; empty if there was none."""
+        stamp = read_index(self.folder / STAMP)
+        return stamp if stamp.get("request") == self.request else {}
+
+    def record(self, stamp: dict[str, Any]) -> dict[str, Any]:
+        """The `result.json` that a stamp vouches for; empty if there is none."""
+        return read_record(self.folder) if stamp.get(RESULT, "") == file_checksum(self.folder / RESULT) else {}
+
+    def is_done(self, input_checksum: str) -> bool:
+        stamp = self.stamp()
+        record = self.record(stamp)
+        unchanged = (stamp.get("input"), stamp.get(CORRECTIONS)) == (
+            input_checksum,
+            file_checksum(self.folder / CORRECTIONS),
+        )
+        return bool(record) and unchanged and is_whole(self.folder, record)
+
+    def mark_done(self, input_checksum: str) -> None:
+        self._stamp(
+            {"input": input_checksum} | {name: file_checksum(self.folder / name) for name in (CORRECTIONS, RESULT)}
+        )
+
+    def mark_problem(self, problem: Problem) -> None:
+        excluded = None
+        with suppress(RefusedError):
+            excluded = Review.read(self.folder / CORRECTIONS, self.workflow.corrections).corrections.excluded
+        # The cause may pass, as when a drive was away. The earlier result then still counts as done.
+        self._stamp(self.stamp() | asdict(problem) | {"excluded": excluded})
+
+    def _stamp(self, facts: dict[str, Any]) -> None:
+        with writing_to(self.folder):
+            replace_file(
+                self.folder / STAMP, json_bytes({"software_version": __version__, "request": self.request} | facts)
+            )
+
+
+def run_job(job: Job, parameters: BaseParameters | None = None) -> bool | Problem:
+    """Bring a scan's result up to date, and say whether that took work. `parameters` are a reviewer's own."""
+    try:
+        checksum = job.input_checksum()
+        if job.is_done(checksum):
+            if "message" in job.stamp():
+                job.mark_done(checksum)
+            return False
+        settings = asdict(parameters or job.parameters) | job.scan.options
+        segment(job.workflow, job.scan.path, job.folder, None, settings, job.folder.name)
+        job.mark_done(checksum)
+    except Exception as error:
+        return Problem.of(error)
+    return True
+
+
+def measure_job(job: Job) -> dict[str, Any] | Problem:
+    """A scan's summary with its stored corrections, writing nothing. It is empty if the scan is excluded."""
+    try:
+        image = job.workflow.read(job.scan.path, job.scan.options)
+        corrections = stored_review(job.workflow, job.folder, image).corrections
+        if corrections.excluded is not None:
+            return {}
+        return segment(job.workflow, image, None, corrections, asdict(job.parameters)).summary
+    except Exception as error:
+        return Problem.of(error)

@@ -1,0 +1,158 @@
+"""What a batch was asked to do, as `batch.json` holds it, and the folder that each scan is given."""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from cordseg import __version__
+from cordseg.batch.study import Scan, located
+from cordseg.errors import RefusedError
+from cordseg.io.formats import stem
+from cordseg.io.results import RESULT
+from cordseg.io.results.folder import json_bytes, kept_path, read_index, replace_file, writing_to
+from cordseg.parameters import BaseParameters
+from cordseg.workflows import FILE_OPTIONS, WORKFLOWS, Workflow
+
+FORMAT_VERSION = 1
+PLAN, SCANS = "batch.json", "scans"
+MAX_NAME_LETTERS = 60
+"""Keeps a name within every file system's limit, in any alphabet."""
+WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Plan:
+    folder: Path
+    workflow: Workflow
+    parameters: BaseParameters
+    scans: dict[str, Scan]
+    """By the name of each one's result folder."""
+    control: str = ""
+    """The group of control animals."""
+    earlier: dict[str, Scan] = field(default_factory=dict)
+    """Scans of earlier runs that this one leaves out. Their folders stay theirs."""
+
+    @classmethod
+    def make(
+        cls, folder: Path, workflow: Workflow, parameters: BaseParameters, scans: Sequence[Scan], control: str
+    ) -> "Plan":
+        """A plan in which each scan keeps the folder that an earlier run gave it."""
+        if read_index(folder / RESULT):
+            raise RefusedError(f"{folder} holds the result of a single scan. Give the batch a folder of its own.")
+        known: dict[str, Scan] = {}
+        if read_index(folder / PLAN):
+            before = cls.read(folder)
+            if before.workflow != workflow:
+                raise RefusedError(f"{folder} holds a {before.workflow.name} batch. Choose another folder.")
+            known = before.earlier | before.scans
+        named = dict(zip(choose_names(scans, known), scans, strict=True))
+        earlier = {name: scan for name, scan in known.items() if name not in named}
+        return cls(folder, workflow, parameters, named, control, earlier)
+
+    @classmethod
+    def read(cls, folder: Path) -> "Plan":
+        data = read_index(folder / PLAN)
+        if not data:
+            raise RefusedError(f"{folder} is not a batch folder: it has no {PLAN}. Make one with cordseg batch.")
+        try:
+            if data["format_version"] > FORMAT_VERSION:
+                raise RefusedError(f"{folder} was written by a later release of cordseg. Update cordseg to use it.")
+            workflow = WORKFLOWS[data["workflow"]]
+            scans, earlier = (
+                {_safe_name(name): _load(row, folder) for name, row in data[part].items()}
+                for part in ("scans", "earlier")
+            )
+            return cls(folder, workflow, workflow.parameters(**data["parameters"]), scans, data["control"], earlier)
+        except (LookupError, TypeError, AttributeError) as error:
+            raise RefusedError(f"{folder / PLAN} is damaged. Delete it and run the batch again.") from error
+
+    def write(self) -> None:
+        data = {
+            "format_version": FORMAT_VERSION,
+            "software_version": __version__,
+            "workflow": self.workflow.name,
+            "parameters": asdict(self.parameters),
+            "control": self.control,
+            "scans": {name: _store(scan, self.folder) for name, scan in self.scans.items()},
+            "earlier": {name: _store(scan, self.folder) for name, scan in self.earlier.items()},
+        }
+        path = self.folder / PLAN
+        with writing_to(self.folder):
+            if path.exists() and not read_index(path):
+                path.replace(kept_path(path))
+            replace_file(path, json_bytes(data), durable=True)
+
+    def folder_of(self, name: str) -> Path:
+        return self.folder / SCANS / name
+
+
+def _places(path: Path, folder: Path) -> list[str]:
+    """A path as it is, and as seen from the batch folder, so that a study can move or be mounted elsewhere."""
+    relative = [Path(os.path.relpath(path, folder))] if path.anchor == folder.anchor else []
+    return [place.as_posix() for place in (path, *relative)]
+
+
+def _find(places: list[str], folder: Path) -> Path:
+    paths = [located(folder / place) for place in places]
+    return next((path for path in reversed(paths) if os.path.lexists(path)), paths[0])
+
+
+def _store(scan: Scan, folder: Path) -> dict[str, Any]:
+    options = {key: _places(value, folder) if isinstance(value, Path) else value for key, value in scan.options.items()}
+    return asdict(scan) | {"path": _places(scan.path, folder), "options": options}
+
+
+def _load(row: dict[str, Any], folder: Path) -> Scan:
+    options = {key: _find(value, folder) if key in FILE_OPTIONS else value for key, value in row["options"].items()}
+    return replace(Scan(**row), path=_find(row["path"], folder), options=options)
+
+
+def _safe_name(text: str) -> str:
+    name = re.sub(r"[^\w.-]+", "_", unicodedata.normalize("NFC", text)).strip("._-") or "scan"
+    return f"scan_{name}" if WINDOWS_DEVICES.match(name) else name
+
+
+def choose_names(scans: Sequence[Scan], known: dict[str, Scan]) -> list[str]:
+    """A folder name for each scan: its own name, led by its folders' where it shares that with another.
+
+    No two differ only in case. A known scan keeps its name, which is free for another only once its file is gone.
+    """
+    by_path: dict[Path, list[str]] = defaultdict(list)
+    for name, scan in known.items():
+        by_path[scan.path].append(name)
+    names: dict[int, str] = {}
+    for same_options in (True, False):
+        for index, scan in enumerate(scans):
+            fitting = [name for name in by_path[scan.path] if not same_options or known[name].options == scan.options]
+            if fitting and index not in names:
+                names[index] = fitting[0]
+                by_path[scan.path].remove(fitting[0])
+    reserved = [name for name, scan in known.items() if os.path.lexists(scan.path)]
+    taken = {name.casefold() for name in (*names.values(), *reserved)}
+    spelling = {name.casefold(): name for name in known}
+    for index, wish in enumerate(_wished_names([scan.path for scan in scans])):
+        if index not in names:
+            numbered = (wish if number == 1 else f"{wish}-{number}" for number in count(1))
+            name = next(name for name in numbered if name.casefold() not in taken)
+            names[index] = spelling.get(name.casefold(), name)
+            taken.add(name.casefold())
+    return [names[index] for index in range(len(scans))]
+
+
+def _wished_names(paths: Sequence[Path]) -> list[str]:
+    namesakes: dict[str, list[Path]] = defaultdict(list)
+    for path in paths:
+        namesakes[stem(path).casefold()].append(path)
+    wishes = {}
+    for group in namesakes.values():
+        shared = set.intersection(*({*path.parent.parts} for path in group))
+        for path in group:
+            parts = [*(part for part in path.parent.parts if part not in shared), stem(path)]
+            wishes[path] = _safe_name("_".join(parts)[:MAX_NAME_LETTERS])
+    return [wishes[path] for path in paths]

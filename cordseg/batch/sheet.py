@@ -1,0 +1,131 @@
+"""Study sheets: a row for each scan, as a spreadsheet saves them in any locale."""
+
+import csv
+import io
+import logging
+import re
+import unicodedata
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from charset_normalizer import from_bytes
+
+from cordseg.batch.study import Scan, located, parse_day, parse_number
+from cordseg.errors import RefusedError
+from cordseg.workflows import FILE_OPTIONS, Workflow, short_name
+
+MAX_SHEET_BYTES = 50_000_000
+"""Room for some 200,000 scans."""
+MAX_TITLE_ROWS = 30
+EXCEL_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949", "cp950"]
+HEADINGS = {
+    "path": ("path", "file", "file_path", "filepath", "file_name", "filename", "scan"),
+    "subject": ("subject", "subject_id", "participant_id", "animal", "animal_id", "mouse", "patient"),
+    "group": ("group",),
+    "day": ("day", "days", "dpi", "time_point", "timepoint"),
+}
+"""What each column may be called, best first."""
+
+log = logging.getLogger("cordseg")
+
+
+def read_rows(path: Path, headings: Collection[str]) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each line's number and cells by heading. The header is the first row that has one of the given headings."""
+    try:
+        if path.stat().st_size > MAX_SHEET_BYTES:
+            raise RefusedError(f"{path} is too large for a study sheet: the limit is {MAX_SHEET_BYTES // 10**6} MB.")
+        text = str(from_bytes(path.read_bytes(), cp_isolation=EXCEL_ENCODINGS, threshold=1).best() or "")
+        header, rows = _find_header(path, text, headings)
+        for row in rows:
+            cells = [cell.strip() for cell in row]
+            if any(cells[len(header) :]) or any(
+                "\n" in cell and cell.count(rows.dialect.delimiter) > 2 for cell in cells
+            ):
+                raise RefusedError(
+                    f"Line {rows.line_num} of {path} does not fit its header. Check its separators and quotation marks."
+                )
+            if any(cells) and [_heading(cell) for cell in cells] != header:
+                yield (
+                    rows.line_num,
+                    {name: cell for name, cell in zip(header, cells + [""] * len(header), strict=False) if name},
+                )
+    except (OSError, csv.Error) as error:
+        raise RefusedError(f"Cannot read the study sheet {path}: {getattr(error, 'strerror', error)}.") from error
+
+
+def _heading(cell: str) -> str:
+    return re.sub(r"\W+", "_", unicodedata.normalize("NFC", cell).casefold()).strip("_")
+
+
+def _find_header(path: Path, text: str, headings: Collection[str]) -> tuple[list[str], Any]:
+    """The headings, and a reader of the rows below. The separator is the one that parts the header most."""
+    found = []
+    for separator in ",;\t|":
+        rows = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+        with suppress(csv.Error):
+            for row in islice(rows, MAX_TITLE_ROWS):
+                if not {*headings}.isdisjoint(header := [_heading(cell) for cell in row]):
+                    found.append((header, rows))
+                    break
+    if not found:
+        raise RefusedError(f'{path} has no column headed "{next(iter(headings))}". A study sheet needs one.')
+    header, rows = max(found, key=lambda pair: len(pair[0]))
+    if twice := [name for name in header if name and header.count(name) > 1]:
+        raise RefusedError(f'{path} has two columns headed "{twice[0]}". Rename one.')
+    return header, rows
+
+
+def read_sheet(path: Path, workflow: Workflow) -> list[Scan]:
+    """The scans of a sheet. Its paths start from its own folder."""
+    scans: dict[int, Scan] = {}
+    for line, cells in read_rows(path, HEADINGS["path"]):
+        file, subject, group, day = (_take(cells, names) for names in HEADINGS.values())
+        if not file:
+            log.warning("Line %d of %s has no path, and is left out.", line, path)
+            continue
+        options: dict[str, Any] = {}
+        for name, spec in workflow.options.specs().items():
+            if text := _take(cells, (name, short_name(name, spec))):
+                options[name] = (
+                    _locate(path, text) if name in FILE_OPTIONS else parse_number(text) if spec.unit else text
+                )
+                if options[name] is None:
+                    raise RefusedError(f'Line {line} of {path} gives {name} as "{text}", which is not a number.')
+        try:
+            _, options = workflow.split(options)
+        except RefusedError as refusal:
+            raise RefusedError(f"Line {line} of {path}: {refusal}") from None
+        labels = {"subject": " ".join(subject.split()), "group": " ".join(group.split())}
+        scans[line] = Scan(path=_locate(path, file), options=options, day=parse_day(day), details=cells, **labels)
+    _check_consistent(path, scans)
+    return list(scans.values())
+
+
+def _take(cells: dict[str, str], names: tuple[str, ...]) -> str:
+    return next((cells.pop(name) for name in names if name in cells), "")
+
+
+def _locate(sheet: Path, text: str) -> Path:
+    """Windows' "Copy as path" adds quotation marks, and its backslashes must work on other systems too."""
+    text = text.strip('"').replace("\\", "/").replace("\0", "")
+    return located(Path.home() / text[2:] if text.startswith("~/") else sheet.parent / text)
+
+
+def _check_consistent(path: Path, scans: Mapping[int, Scan]) -> None:
+    """Refuse the slips of the hand that would count an animal twice or split a group."""
+    lines: dict[object, int] = {}
+    spellings: dict[tuple[str, str], tuple[str, int]] = {}
+    for line, scan in scans.items():
+        if (first := lines.setdefault((scan.path, *scan.options.items()), line)) != line:
+            raise RefusedError(f"Lines {first} and {line} of {path} name the same scan. Keep one of them.")
+        for column in ("subject", "group", "day"):
+            text = str(getattr(scan, column))
+            spelling, first = spellings.setdefault((column, text.casefold()), (text, line))
+            if spelling != text:
+                raise RefusedError(
+                    f'Lines {first} and {line} of {path} spell a {column} "{spelling}" and "{text}". '
+                    "Spell it one way, or give the two different names."
+                )

@@ -1,0 +1,73 @@
+"""`cordseg batch`: a cohort."""
+
+import argparse
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from cordseg.cli.flags import add_out, add_settings, settings_of
+from cordseg.workflows import DTI, WORKFLOWS
+
+SOME_UNUSABLE = 1
+LOG_INTERVAL_S = 10
+"""Between progress lines that go to a log rather than a terminal."""
+
+
+def add_to(commands: Any) -> None:
+    purpose = "Run a cohort on all cores, and gather its tables. Run again, it does only what is missing or changed."
+    batch = commands.add_parser("batch", help="Run a cohort, and gather its tables.", description=purpose)
+    workflows = batch.add_subparsers(title="workflows", metavar="WORKFLOW", required=True)
+    for workflow in WORKFLOWS.values():
+        parser = workflows.add_parser(workflow.name, help=workflow.purpose, description=purpose)
+        inputs = "Scans, folders of scans, BIDS trees, or study sheets: CSV with path, subject, group and day."
+        parser.add_argument("inputs", type=Path, nargs="+", metavar="INPUT", help=inputs)
+        add_out(parser)
+        place = parser.add_mutually_exclusive_group()
+        place.add_argument("-j", "--jobs", type=int, metavar="N", help="How many scans at once. Default: one a core.")
+        place.add_argument("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
+        if workflow is DTI:
+            parser.add_argument(
+                "--control",
+                metavar="GROUP",
+                help="The group of control animals. Default: the one called control, sham or uninjured.",
+            )
+            parser.add_argument(
+                "--threshold-from-controls",
+                action="store_true",
+                help="Find spared white matter by an axial diffusivity threshold, taken from the control animals.",
+            )
+        add_settings(parser, workflow)
+        parser.set_defaults(run=run, workflow=workflow, control=None, threshold_from_controls=False)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from tqdm import tqdm
+
+    from cordseg.batch.cohort import INDEX
+    from cordseg.batch.run import run_batch
+
+    bar, kept = None, 0
+
+    def progress(finished: int, reused: int, total: int) -> None:
+        nonlocal bar, kept
+        if bar is None:
+            bar = tqdm(total=total, unit="scan", mininterval=0.1 if sys.stderr.isatty() else LOG_INTERVAL_S)
+        bar.update(finished - bar.n)
+        kept = reused
+
+    chosen = {name: getattr(arguments, name) for name in ("jobs", "scheduler", "control", "threshold_from_controls")}
+    chosen |= settings_of(arguments, arguments.workflow)
+    try:
+        entries = run_batch(arguments.workflow.name, arguments.inputs, arguments.out, progress=progress, **chosen)
+    finally:
+        if bar is not None:
+            bar.close()
+    unusable = [entry for entry in entries if not entry.has_result]
+    for entry in unusable:
+        print(f"{entry.name}: {entry.status}. {entry.warnings[0]}", file=sys.stderr)
+    counts = Counter(entry.status if entry.excluded is None else "excluded" for entry in entries)
+    states = ", ".join(f"{count} {state}" for state, count in sorted(counts.items()))
+    print(f"{len(entries)} scans: {states}." + (f" {kept} were done already." if kept else ""))
+    print(f"Page: {arguments.out / INDEX}")
+    return SOME_UNUSABLE if unusable else 0
