@@ -1,0 +1,56 @@
+"""Registers the module with Slicer, which looks up all four classes here."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+# Installed, cordseg lies beside this file. In a checkout it lies one folder up.
+if not Path(__file__).with_name("cordseg").is_dir():
+    sys.path.append(str(Path(__file__).resolve().parents[1]))
+
+from CervicalCordSegLib.logic import CervicalCordSegLogic
+from CervicalCordSegLib.selftest import CervicalCordSegTest
+from CervicalCordSegLib.widget import CervicalCordSegWidget
+from slicer.i18n import tr as _
+
+from cordseg.mrml.module import WorkflowModule
+from cordseg.workflows import CERVICAL
+
+__all__ = ["CervicalCordSeg", "CervicalCordSegLogic", "CervicalCordSegTest", "CervicalCordSegWidget"]
+
+VOLUNTEER_URL = (
+    "https://raw.githubusercontent.com/spinalcordtoolbox/spinalcordtoolbox/"
+    "2f897401d571893a3a730a70def06760bb862f3e/testing/data/errsm_11/t2/t2.nii.gz"
+)
+VOLUNTEER_CHECKSUM = "SHA256:72e8cbde2b32b9da4efb400ef9dcdddae39beeababdfd27ccbb7420281ae4a5b"
+
+
+class CervicalCordSeg(WorkflowModule):
+    def __init__(self, parent: Any) -> None:
+        super().__init__(parent)
+        parent.title = _("Cervical Cord Segmentation")
+        parent.helpText = _(
+            "Finds the spinal cord, canal, vertebral bodies and discs on a sagittal T2 scan of the neck, and measures "
+            "compression. Choose a volume and press Detect; drag whatever is wrong; then press Confirm. "
+            "Sample Data has scans to try. This is research software, not a medical device."
+        )
+        parent.acknowledgementText = _(
+            "After Liao, Ting and Xiao (2017). The volunteer's scan is from the Spinal Cord Toolbox's test data "
+            "(copyright NeuroPoly, MIT licence)."
+        )
+
+    def registerSamples(self) -> None:
+        self.registerPhantom(
+            "CervicalPhantom",
+            "CervicalPhantom.png",
+            CERVICAL,
+            stenosis={"C4-C5": 0.25, "C5-C6": 0.55},
+            signal_change={"C5-C6": 0.6},
+        )
+        self.registerSample(
+            "CervicalVolunteer",
+            "CervicalCordSeg.png",
+            uris=VOLUNTEER_URL,
+            fileNames="CervicalVolunteer.nii.gz",
+            checksums=VOLUNTEER_CHECKSUM,
+        )

@@ -1,0 +1,1 @@
+"""The CervicalCordSeg module: detect, review, measure."""

@@ -1,0 +1,107 @@
+"""What each of a reviewer's gestures means, as a change to the corrections. Positions are patient points."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cordseg.cervical import curves
+from cordseg.cervical.anatomy import Body
+from cordseg.cervical.corrections import BodyMark, Corrections
+from cordseg.cervical.levels import NAMES, body_name, levels_of
+from cordseg.image import Point, as_point
+
+if TYPE_CHECKING:
+    from cordseg.cervical.pipeline import Pipeline
+
+EDGES = ("anterior", "posterior")
+SAME_BODY_MM = 5.0
+"""Two marks this close lie in one body, since the smallest bodies are twice as tall."""
+SAME_PIN_MM = 3.0
+"""A new point on an edge replaces those this close to its level, which would otherwise kink the edge."""
+
+
+class Editor:
+    """Each method changes `corrections`, so that several gestures can make one step."""
+
+    def __init__(self, pipeline: "Pipeline", corrections: Corrections) -> None:
+        self._pipeline = pipeline
+        self.corrections = replace(corrections, confirmed=False)
+        self._located = pipeline.locate(corrections)
+
+    def _onPlane(self, point: Point) -> np.ndarray:
+        return self._located.plane.stack.from_ras(np.array(point))
+
+    def _near(self, first: Point, second: Point) -> bool:
+        return bool(np.linalg.norm(self._onPlane(first) - self._onPlane(second)) < SAME_BODY_MM)
+
+    def _set(self, **changes: object) -> None:
+        self.corrections = replace(self.corrections, **changes)  # type: ignore[arg-type]
+
+    def _bodyAt(self, point: Point) -> Body | None:
+        """With its name, if it has one."""
+        named, every = self._pipeline.vertebrae(self.corrections)[0], self._pipeline.column(self.corrections).bodies
+        here = self._onPlane(point)
+        bodies = (*named, *(replace(body, levels=None) for body in every))
+        return next((body for body in bodies if np.linalg.norm(body.centre - here) < SAME_BODY_MM), None)
+
+    def _takeMark(self, point: Point) -> str | None:
+        """Remove the user's mark at a point, if there is one, and return its name."""
+        taken = [mark for mark in self.corrections.bodies if self._near(mark.position, point)]
+        self._set(bodies=tuple(mark for mark in self.corrections.bodies if mark not in taken))
+        return taken[0].name if taken else None
+
+    def addBody(self, point: Point, name: str | None = None) -> None:
+        name = self._takeMark(point) or name
+        self._set(
+            bodies=(*self.corrections.bodies, BodyMark(point, name)),
+            removed_bodies=tuple(other for other in self.corrections.removed_bodies if not self._near(other, point)),
+        )
+
+    def deleteBody(self, point: Point) -> str | None:
+        """Returns the name that the user had given it."""
+        count = len(self._pipeline.column(self.corrections).bodies)
+        name = self._takeMark(point)
+        if len(self._pipeline.column(self.corrections).bodies) >= count:  # it is there without its mark
+            self._set(removed_bodies=(*self.corrections.removed_bodies, point))
+        return name
+
+    def moveBody(self, start: Point, end: Point) -> None:
+        body = self._bodyAt(start)
+        within = body is not None and curves.contains(body.outline, self._onPlane(end)[None])[0]
+        self.addBody(end, self._takeMark(start) if within else self.deleteBody(start))
+
+    def renameBody(self, point: Point, name: str) -> None:
+        """The other bodies are counted from this one, so earlier names give way. Fused blocks stay fused."""
+        levels, body = levels_of(name), self._bodyAt(point)
+        self._takeMark(point)
+        marks = []
+        for mark in self.corrections.bodies:
+            block, kept = levels_of(mark.name) if mark.name else range(0), None
+            if len(block) > 1 and body and body.levels:
+                end = 0 if block[0] + self.corrections.shift < body.levels[0] else -1
+                first = block[0] + self.corrections.shift + levels[end] - body.levels[end]
+                if first >= 1 and first + len(block) - 1 <= len(NAMES):
+                    kept = body_name(range(first, first + len(block)))
+            marks.append(replace(mark, name=kept))
+        self._set(bodies=(*marks, BodyMark(point, body_name(levels))), shift=0)
+
+    def _along(self, point: Point) -> float:
+        return float(curves.locate(self._located.path, self._onPlane(point))[0])
+
+    def nearestEdge(self, point: Point) -> str:
+        edges = self._pipeline.canal(self.corrections).edges
+        return min(EDGES, key=lambda edge: np.linalg.norm(getattr(edges, edge) - self._onPlane(point), axis=1).min())
+
+    def unpinEdge(self, edge: str, point: Point) -> None:
+        pins = getattr(self.corrections, f"{edge}_points")
+        others = (pin for pin in pins if abs(self._along(pin) - self._along(point)) >= SAME_PIN_MM)
+        self._set(**{f"{edge}_points": tuple(others)})
+
+    def pinEdge(self, edge: str, point: Point) -> None:
+        self.unpinEdge(edge, point)
+        self._set(**{f"{edge}_points": (*getattr(self.corrections, f"{edge}_points"), as_point(np.array(point)))})
+
+    def setLimit(self, end: int, point: Point | None) -> None:
+        """`end` is 0 for the upper limit and 1 for the lower. None makes it automatic."""
+        self._set(**{("upper_limit", "lower_limit")[end]: point})

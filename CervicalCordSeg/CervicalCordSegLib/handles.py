@@ -1,0 +1,161 @@
+"""The markers that a reviewer drags: one in each body, a few on each edge of the canal, and one on each limit."""
+
+from typing import NamedTuple
+
+import numpy as np
+import slicer
+from slicer.i18n import tr as _
+
+from CervicalCordSegLib.edits import EDGES, SAME_BODY_MM, Editor
+from CervicalCordSegLib.outlines import LIMIT_COLOUR, inSlice, limitLines
+from cordseg.cervical import curves
+from cordseg.cervical.anatomy import Anatomy, Body
+from cordseg.cervical.corrections import Corrections
+from cordseg.cervical.masks import CANAL
+from cordseg.image import Point, as_point
+from cordseg.mrml.study import Study
+from cordseg.mrml.volumes import Node
+
+BODIES, LIMITS = "bodies", "limits"
+ROLES = (BODIES, *EDGES, LIMITS)
+UNNAMED = "?"
+NAME_COLOUR, HANDLE_COLOUR, PINNED_COLOUR = (120, 255, 190), (0, 140, 255), (213, 94, 0)
+HANDLE_SPACING_MM = 17.0
+"""About that of the discs, where the handles lie when the discs are known."""
+HANDLE_GAP_MM = 6.0
+"""A handle gives way to a point of the user's that is closer than this."""
+MOVED_MM = 0.01
+
+
+class Handle(NamedTuple):
+    position: Point
+    label: str = ""
+    byUser: bool = False
+
+
+class Handles:
+    """Draws a study's markups, and reads back what a user did to them."""
+
+    def __init__(self, study: Study) -> None:
+        self._study = study
+        self.shown: dict[str, list[Handle]] = {role: [] for role in ROLES}
+        self._ids: dict[str, list[str]] = {role: [] for role in ROLES}
+        self.slice = -1
+
+    def draw(self, anatomy: Anatomy, unnamed: tuple[Body, ...], corrections: Corrections, sliceIndex: int) -> None:
+        """`unnamed` are the bodies to offer for naming when none has a name."""
+        stack, self.slice = anatomy.plane.stack, sliceIndex
+
+        def handle(point: np.ndarray, label: str = "", byUser: bool = False) -> Handle:
+            return Handle(as_point(inSlice(stack, sliceIndex, point)[0]), label, byUser)
+
+        def onPlane(points: tuple[Point, ...]) -> np.ndarray:
+            return stack.from_ras(np.reshape(points, (-1, 3)))
+
+        bodies = [(body.centre, body.name or UNNAMED) for body in anatomy.bodies or unnamed]
+        for mark in onPlane(tuple(mark.position for mark in corrections.bodies)):
+            if all(np.linalg.norm(mark - centre) >= SAME_BODY_MM for centre, _name in bodies):
+                bodies.append((mark, UNNAMED))  # above C2 or below T1, but the user must be able to delete it
+        bodies.sort(key=lambda body: body[0][0])
+        self._draw(BODIES, _("bodies"), NAME_COLOUR, [handle(*body) for body in bodies])
+
+        for edge, title in zip(EDGES, (_("front edge"), _("back edge")), strict=True):
+            pins = onPlane(getattr(corrections, f"{edge}_points"))
+            points = np.vstack([pins, _edgePoints(anatomy, getattr(anatomy.canal, edge), pins)])
+            handles = [handle(points[n], byUser=bool(n < len(pins))) for n in np.argsort(points[:, 0])]
+            drawn = any(mask.name == CANAL for mask in corrections.masks)  # then the handles would move nothing
+            self._draw(edge, title, HANDLE_COLOUR, [] if drawn else handles)
+
+        ends = zip(limitLines(anatomy)[:, 1], (_("Upper limit"), _("Lower limit")), strict=True)
+        self._draw(LIMITS, _("limits"), LIMIT_COLOUR, [handle(*end) for end in ends])
+
+    def _draw(self, role: str, title: str, colour: tuple[int, int, int], handles: list[Handle]) -> None:
+        new = not self._study.find(role)
+        node = self._study.output(role, "vtkMRMLMarkupsFiducialNode", title)
+        if new:
+            styleMarkups(node, colour, labels=role not in EDGES)
+            node.GetDisplayNode().SetColor(*np.divide(PINNED_COLOUR, 255))  # that of unselected points
+        with slicer.util.NodeModify(node):
+            while node.GetNumberOfControlPoints() > len(handles):
+                node.RemoveNthControlPoint(node.GetNumberOfControlPoints() - 1)
+            for number, (position, label, byUser) in enumerate(handles):
+                if number == node.GetNumberOfControlPoints():
+                    node.AddControlPoint(position)
+                node.SetNthControlPointPosition(number, *position)
+                node.SetNthControlPointLabel(number, label)
+                node.SetNthControlPointSelected(number, not byUser)
+        self.shown[role] = handles
+        self._ids[role] = [node.GetNthControlPointID(number) for number in range(len(handles))]
+
+    def changes(self) -> list[tuple[str, int, Handle | None, Handle | None]]:
+        """(role, index, as drawn, as it is now) of each point that was added, deleted, moved or renamed."""
+        changes = []
+        for role in ROLES:
+            if not (node := self._study.find(role)):
+                continue  # deleting the node is not a correction
+            now = {
+                node.GetNthControlPointID(n): Handle(
+                    node.GetNthControlPointPosition(n), node.GetNthControlPointLabel(n)
+                )
+                for n in range(node.GetNumberOfControlPoints())
+                if node.GetNthControlPointPositionStatus(n) == node.PositionDefined
+            }
+            for index, (key, before) in enumerate(zip(self._ids[role], self.shown[role], strict=True)):
+                after = now.pop(key, None)
+                if not after or _moved(before, after) or (role == BODIES and after.label != before.label):
+                    changes.append((role, index, before, after))
+            changes += [(role, -1, None, added) for added in now.values()]
+        return changes  # type: ignore[return-value]
+
+    def applyTo(self, editor: Editor) -> None:
+        for role, index, before, after in self.changes():
+            if role == BODIES:
+                _editBody(editor, before, after)
+            elif role in EDGES:
+                if before and before.byUser:
+                    editor.unpinEdge(role, before.position)
+                if after:
+                    editor.pinEdge(role, after.position)
+            elif before:
+                editor.setLimit(index, after.position if after else None)
+
+
+def _moved(before: Handle, after: Handle) -> bool:
+    return bool(np.linalg.norm(np.subtract(before.position, after.position)) > MOVED_MM)
+
+
+def _editBody(editor: Editor, before: Handle | None, after: Handle | None) -> None:
+    if before and after:
+        if _moved(before, after):
+            editor.moveBody(before.position, after.position)
+        if after.label != before.label:
+            editor.renameBody(after.position, after.label)
+    elif before:
+        editor.deleteBody(before.position)
+    elif after:
+        editor.addBody(after.position)
+
+
+def _edgePoints(anatomy: Anatomy, edge: np.ndarray, pins: np.ndarray) -> np.ndarray:
+    """Points of an edge level with the discs, where the canal is narrowed, and evenly spread where there is no disc."""
+    along = curves.locate(anatomy.path, edge)[0]
+    levels = curves.locate(anatomy.path, np.reshape([disc.centre for disc in anatomy.discs], (-1, 2)))[0]
+    spread = np.arange(along[0] + HANDLE_SPACING_MM / 2, along[-1], HANDLE_SPACING_MM)
+    levels = np.sort([*levels, *_apart(spread, levels, 0.8 * HANDLE_SPACING_MM)])
+    levels = _apart(levels[(levels > along[0]) & (levels < along[-1])], curves.locate(anatomy.path, pins)[0])
+    return np.transpose([np.interp(levels, along, axis) for axis in edge.T])
+
+
+def _apart(levels: np.ndarray, others: np.ndarray, gapMm: float = HANDLE_GAP_MM) -> np.ndarray:
+    return levels[(np.abs(levels[:, None] - others) >= gapMm).all(axis=1)]
+
+
+def styleMarkups(node: Node, colour: tuple[int, int, int], labels: bool, glyphScale: float = 2.6) -> None:
+    with slicer.util.NodeModify(node.GetDisplayNode()) as display:
+        display.SetSelectedColor(*np.divide(colour, 255))
+        display.SetGlyphType(display.Sphere3D)
+        display.SetGlyphScale(glyphScale)
+        display.SetTextScale(2.6)
+        display.SetPointLabelsVisibility(labels)
+        display.SetPropertiesLabelVisibility(False)
+        display.SetVisibility3D(False)

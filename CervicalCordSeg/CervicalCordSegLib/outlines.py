@@ -1,0 +1,73 @@
+"""The preview: smooth outlines of the cord, the canal, the bodies and the limits."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import slicer
+import vtk
+from slicer.i18n import tr as _
+from vtk.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray
+
+from cordseg.cervical import curves
+from cordseg.cervical.anatomy import Anatomy
+from cordseg.cervical.masks import BODY_COLOUR, CANAL_COLOUR, CORD_COLOUR
+from cordseg.cervical.plane import Stack
+from cordseg.image import transform
+from cordseg.mrml.study import Study
+
+LIMIT_COLOUR = (240, 228, 66)
+LIMIT_REACH_MM = (-9.0, 20.0)
+"""A limit's line crosses the canal, and ends in its handle well behind the handles of the back edge."""
+ROLES = ("Outline.Canal", "Outline.Cord", "Outline.Bodies", "Outline.Limits")
+
+
+def inSlice(stack: Stack, index: float, points: np.ndarray) -> np.ndarray:
+    """Patient points, in one slice, of plane points of shape (n, 2)."""
+    pixels = np.reshape(points, (-1, 2)) / stack.spacing_mm[1:]
+    return transform(stack.to_ras, np.column_stack([np.full(len(pixels), index), pixels]))
+
+
+def slicesOf(anatomy: Anatomy) -> np.ndarray:
+    """The slice of each row between the limits. They differ in a scoliotic neck."""
+    top, bottom = np.sort(anatomy.limits[:, 0] / anatomy.plane.pixel_mm[0]).clip(0, len(anatomy.plane.slices) - 1)
+    return np.rint(anatomy.plane.slices[int(top) : int(bottom) + 1]).astype(int)
+
+
+def limitLines(anatomy: Anatomy) -> np.ndarray:
+    """Shape (2, 2, 2): the upper and the lower limit, each from front to back."""
+    along = curves.locate(anatomy.path, anatomy.limits)[0]
+    return curves.place(anatomy.path, along[:, None], np.array(LIMIT_REACH_MM))
+
+
+def drawOutlines(study: Study, anatomy: Anatomy) -> None:
+    bodies = [np.vstack([body.outline, body.outline[:1]]) for body in anatomy.bodies]
+    drawings = (
+        (_("canal outline"), CANAL_COLOUR, 2, [anatomy.canal.anterior, anatomy.canal.posterior]),
+        (_("cord outline"), CORD_COLOUR, 1, [anatomy.cord.anterior, anatomy.cord.posterior]),
+        (_("body outlines"), BODY_COLOUR, 1, bodies),
+        (_("limit lines"), LIMIT_COLOUR, 2, list(limitLines(anatomy))),
+    )
+    slices = slicesOf(anatomy)
+    for role, (title, colour, thickness, lines) in zip(ROLES, drawings, strict=True):
+        new = not study.find(role)
+        model = study.output(role, "vtkMRMLModelNode", title)
+        model.SetAndObservePolyData(_walls(anatomy.plane.stack, lines, slices.min() - 0.5, slices.max() + 0.5))
+        if new:
+            with slicer.util.NodeModify(model.GetDisplayNode()) as display:
+                display.SetColor(*np.divide(colour, 255))
+                display.SetVisibility2D(True)
+                display.SetVisibility3D(False)
+                display.SetSliceIntersectionThickness(thickness)
+
+
+def _walls(stack: Stack, lines: Sequence[np.ndarray], firstSlice: float, lastSlice: float) -> vtk.vtkPolyData:
+    """Each line drawn out through the slices, because a slice view shows where a model crosses it."""
+    flat = np.vstack([np.empty((0, 2)), *lines])
+    corners = np.stack([inSlice(stack, firstSlice, flat), inSlice(stack, lastSlice, flat)], 1).reshape(-1, 3)
+    offsets = 2 * np.cumsum([0, *map(len, lines)])
+    points, strips, walls = vtk.vtkPoints(), vtk.vtkCellArray(), vtk.vtkPolyData()
+    points.SetData(numpy_to_vtk(corners, deep=True))
+    strips.SetData(*(numpy_to_vtkIdTypeArray(ids.astype(np.int64), True) for ids in (offsets, np.arange(len(corners)))))
+    walls.SetPoints(points)
+    walls.SetStrips(strips)
+    return walls

@@ -1,0 +1,169 @@
+"""The few parts of the Slicer application that the extension uses and slicer-core lacks.
+
+Each widget offers only members that its real counterpart declares, and raises on any other.
+"""
+
+import importlib
+import importlib.metadata
+import sys
+import unittest
+from pathlib import Path
+from types import ModuleType, SimpleNamespace
+
+import qt
+import slicer
+
+
+class Closed:
+    """Refuses attributes that the class does not declare, as a wrapped C++ class does."""
+
+    def __setattr__(self, name, value):
+        if not hasattr(self, name):
+            raise AttributeError(f"{type(self).__name__} has no property {name}")
+        super().__setattr__(name, value)
+
+
+class ctkCollapsibleButton(Closed, qt.QGroupBox):
+    _collapsed = False
+    text = property(lambda self: self.title, lambda self, text: self.setTitle(text))
+    collapsed = property(lambda self: self._collapsed, lambda self, collapsed: self._collapse(collapsed))
+
+    def _collapse(self, collapsed):
+        self._collapsed = collapsed
+        self.setMaximumHeight(20 if collapsed else 100_000)
+
+
+class qMRMLNodeComboBox(Closed, qt.QWidget):
+    nodeTypes, showChildNodeTypes, noneEnabled, addEnabled, removeEnabled = (), True, False, True, True
+    selectNodeUponCreation, noneDisplay = True, "None"
+    _node, _label, _listeners = None, None, ()
+
+    def setMRMLScene(self, scene):
+        self._label = qt.QComboBox()
+        qt.QHBoxLayout(self).addWidget(self._label)
+        self.layout().setContentsMargins(0, 0, 0, 0)
+        self._label.addItem(self.noneDisplay)
+        scene.AddObserver(scene.NodeRemovedEvent, self._forget_removed)
+
+    def _forget_removed(self, scene, _event):
+        if self._node and not scene.IsNodePresent(self._node):
+            self.setCurrentNode(None)
+
+    def currentNode(self):
+        return self._node
+
+    def setCurrentNode(self, node):
+        if node and not any(
+            node.IsA(kind) if self.showChildNodeTypes else node.GetClassName() == kind for kind in self.nodeTypes
+        ):
+            node = None
+        if node is not self._node:
+            self._node = node
+            self._label.setItemText(0, node.GetName() if node else self.noneDisplay)
+            for slot in self._listeners:
+                slot(node)
+
+    def connect(self, signature, slot):
+        known = signature == "currentNodeChanged(vtkMRMLNode*)"
+        self._listeners += (slot,) * known
+        return known
+
+    def disconnect(self, _signature, slot):
+        self._listeners = tuple(each for each in self._listeners if each != slot)
+        return True
+
+
+class ScriptedLoadableModule:
+    def __init__(self, parent):
+        self.parent, self.moduleName = parent, type(self).__name__
+
+    def resourcePath(self, filename):
+        return str(Path(self.parent.path).parent / "Resources" / filename)
+
+    def runTest(self, msec=100):
+        getattr(sys.modules[self.__module__], self.moduleName + "Test")().runTest()
+
+
+class ScriptedLoadableModuleWidget:
+    def __init__(self, parent):
+        super().__init__()
+        self.moduleName = type(self).__name__.removesuffix("Widget")
+        self.parent, self.layout = parent, parent.layout()
+
+    def setup(self):
+        """Slicer adds its Reload and Test section here."""
+
+
+class ScriptedLoadableModuleLogic:
+    def __init__(self, parent=None):
+        super().__init__()
+        self.moduleName = type(self).__name__.removesuffix("Logic")
+
+    def getParameterNode(self):
+        node = slicer.mrmlScene.GetSingletonNode(self.moduleName, "vtkMRMLScriptedModuleNode")
+        if not node:
+            node = slicer.vtkMRMLScriptedModuleNode()
+            node.SetSingletonTag(self.moduleName)
+            slicer.mrmlScene.AddNode(node)
+        return node
+
+
+class ScriptedLoadableModuleTest(unittest.TestCase):
+    def delayDisplay(self, message):
+        slicer.app.processEvents()
+
+    def runTest(self):
+        # Slicer runs every method with "test" anywhere in its name.
+        for name in [name for name in dir(self) if "test" in name and callable(getattr(self, name))]:
+            self.setUp()
+            getattr(self, name)()
+            self.tearDown()
+
+
+def pip_ensure(requirements, requester=None):
+    """A user who declines every installation."""
+    for requirement in requirements:
+        try:
+            importlib.metadata.version(requirement.partition(">=")[0])
+        except importlib.metadata.PackageNotFoundError:
+            raise RuntimeError("User declined package installation") from None
+
+
+class SampleDataLogic:
+    @staticmethod
+    def registerCustomSampleDataSource(
+        *,
+        category,
+        sampleName,
+        uris,
+        fileNames,
+        nodeNames,
+        checksums=None,
+        thumbnailFileName=None,
+        customDownloader=None,
+    ):
+        assert uris is not None and (thumbnailFileName is None or Path(thumbnailFileName).is_file())
+        source = SimpleNamespace(**locals())
+        vars(slicer.modules).setdefault("sampleDataSources", {}).setdefault(category, []).append(source)
+
+
+def provide(name, *members, **named):
+    module = sys.modules[name] = ModuleType(name)
+    vars(module).update({member.__name__: member for member in members}, **named)
+    if name.startswith("slicer."):
+        setattr(slicer, name.removeprefix("slicer."), module)
+
+
+def install():
+    slicer.qMRMLNodeComboBox = qMRMLNodeComboBox
+    provide("ctk", ctkCollapsibleButton)
+    provide("SampleData", SampleDataLogic)
+    provide("slicer.i18n", tr=lambda text: slicer.app.translate("", text), translate=slicer.app.translate)
+    provide("slicer.packaging", pip_ensure, load_requirements=lambda path: Path(path).read_text().split())
+    provide(
+        "slicer.ScriptedLoadableModule",
+        ScriptedLoadableModule,
+        ScriptedLoadableModuleWidget,
+        ScriptedLoadableModuleLogic,
+        ScriptedLoadableModuleTest,
+    )

@@ -1,0 +1,347 @@
+"""The part of a module's Logic that is the same for both workflows. It needs no GUI."""
+
+import json
+import zlib
+from dataclasses import asdict, fields, is_dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import slicer
+from slicer.i18n import tr as _
+from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
+
+from cordseg.edited_mask import EditedMask
+from cordseg.errors import RefusedError
+from cordseg.image import Image, transform
+from cordseg.io.corrections import from_dict, to_dict
+from cordseg.mrml import segments, tables, volumes
+from cordseg.mrml.module import ensurePackages
+from cordseg.mrml.study import VOLUME, Study
+from cordseg.mrml.volumes import Node
+from cordseg.mrml.worklist import WorklistReview
+from cordseg.workflows import Workflow
+
+UNDO_STEPS = 50
+SAME_PLACE_MM = 1e-3
+"""Saving a scene may round a volume's geometry, but by far less than this."""
+DIRECTIONS = ("dorsal", "steps")
+"""The fields of corrections that hold directions. Any other three floats are a position."""
+
+
+class WorkflowLogic(ScriptedLoadableModuleLogic):
+    """Runs a workflow on the chosen volume. Each volume has its own parameters, corrections and nodes."""
+
+    workflow: ClassVar[Workflow]
+    measuredSegments: ClassVar[tuple[str, ...]]
+    """The segments whose edits the workflow can measure."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.worklist = WorklistReview(self)
+        self.forget()
+
+    def show(self, result: Any) -> None:
+        """Bring the study's nodes up to date with a result, or with None after a refusal."""
+        raise NotImplementedError
+
+    def compute(self, corrections: Any) -> Any:
+        """The result for any corrections, with no change to the scene."""
+        return self.pipeline.run(corrections)
+
+    def forget(self) -> None:
+        """Free what is held in memory. All of it can be worked out again from the scene."""
+        self._imageKey = self._pipelineKey = self._resultKey = self._segmentsKey = None
+        self._image = self._pipeline = self._result = self._checksums = None
+
+    # The scan
+
+    @property
+    def volume(self) -> Node:
+        return self.getParameterNode().GetNodeReference(VOLUME)
+
+    def setVolume(self, volume: Node) -> None:
+        """Choose the scan, or None. One that is new to this module starts with the parameters last set."""
+        node = self.getParameterNode()
+        if volume:
+            study = Study.of(volume, self.workflow.name)
+            if study.get("Parameters") is None:
+                study.set("Parameters", json.loads(node.GetParameter("Parameters") or "{}"))
+        node.SetNodeReferenceID(VOLUME, volume.GetID() if volume else None)
+
+    def load(self, path: str | PathLike[str], **options: Any) -> Node:
+        """Read a scan as the command line does, with the same reader options, and choose it."""
+        path = Path(path).absolute()
+        return self.addScan(self.workflow.read(path, options), path.name, path=path, options=options)
+
+    def addScan(self, image: Image, name: str, **reading: Any) -> Node:
+        volume = volumes.addVolume(image, name, **reading)
+        self.setVolume(volume)
+        return volume
+
+    @property
+    def study(self) -> Study:
+        if not self.volume:
+            raise RefusedError(_("Choose a volume first."))
+        return Study.of(self.volume, self.workflow.name)
+
+    @property
+    def image(self) -> Image:
+        """The chosen volume's voxels and geometry, as they are now."""
+        study = self.study
+        data = study.volume.GetImageData()
+        key = (study.node, data and data.GetMTime(), volumes.ijkToRas(study.volume).tobytes())
+        if key != self._imageKey:
+            self._image, self._imageKey = volumes.imageFromVolume(study.volume), key
+            self._followScan(study, self._image)
+        return self._image
+
+    def _followScan(self, study: Study, image: Image) -> None:
+        """Corrections move with a scan whose transform is hardened. New voxels may be another patient's."""
+        voxels = [*image.voxels.shape, zlib.crc32(np.ascontiguousarray(image.voxels.swapaxes(0, 2)))]
+        before = np.array(study.get("Geometry", image.to_ras))
+        if study.get("Voxels", voxels) != voxels:
+            self._change(self.workflow.corrections(), remember=True)
+            study.set("Started", False)
+            self._accept(None)
+        elif not np.allclose(before, image.to_ras, rtol=0, atol=SAME_PLACE_MM):
+            move = image.to_ras @ np.linalg.inv(before)
+            self._change(_moved(self.corrections, move))
+            study.set("History", [])
+            if node := study.find(segments.SEGMENTATION):
+                node.ApplyTransformMatrix(slicer.util.vtkMatrixFromArray(move))
+        study.set("Voxels", voxels)
+        study.set("Geometry", image.to_ras.tolist())
+
+    # Parameters and corrections
+
+    @property
+    def parameters(self) -> Any:
+        if self.volume:
+            return self.workflow.parameters(**self.study.get("Parameters", {}))
+        return self.workflow.parameters(**json.loads(self.getParameterNode().GetParameter("Parameters") or "{}"))
+
+    def setParameters(self, **changes: Any) -> None:
+        """Set any of the workflow's parameters. A scan that has been run is run again."""
+        parameters = replace(self.parameters, **changes)
+        if parameters == self.parameters:
+            return
+        self.getParameterNode().SetParameter("Parameters", json.dumps(asdict(parameters)))
+        if self.volume:
+            self.study.set("Parameters", asdict(parameters))
+            self._change(replace(self.corrections, confirmed=False))
+            self.update()
+
+    @property
+    def corrections(self) -> Any:
+        stored = self.study.get("Corrections")
+        return from_dict(self.workflow.corrections, stored) if stored else self.workflow.corrections()
+
+    def setCorrections(self, corrections: Any, remember: bool = True) -> None:
+        """Replace all corrections. If the workflow refuses them, the result that there was stays."""
+        before = self.result
+        if not self.started:
+            self._change(corrections, remember)
+        elif before is None:
+            self._change(corrections, remember)
+            self.run()
+        else:
+            try:
+                result = self.compute(corrections)
+            except RefusedError:
+                self.show(before)
+                raise
+            self._change(corrections, remember)
+            self._accept(result)
+
+    def correct(self, **changes: Any) -> None:
+        """Change fields of the corrections, as one step that can be undone. It takes back any confirmation."""
+        self.update(run=False)
+        self.setCorrections(replace(self.corrections, **changes, confirmed=False))
+
+    @property
+    def canUndo(self) -> bool:
+        return bool(self.volume and self.study.get("History"))
+
+    def undo(self) -> None:
+        if self.canUndo:
+            *earlier, last = self.study.get("History")
+            self.study.set("History", earlier)
+            self._change(from_dict(self.workflow.corrections, last))
+            self.update()
+
+    def reset(self) -> None:
+        """Go back to the automatic result. This too can be undone."""
+        self._change(self.workflow.corrections(), remember=True)
+        self.update()
+
+    def _change(self, corrections: Any, remember: bool = False) -> None:
+        study, before = self.study, replace(self.corrections, confirmed=False)
+        if remember and before != replace(corrections, confirmed=False):
+            study.set("History", [*study.get("History", []), to_dict(before)][-UNDO_STEPS:])
+        study.set("Corrections", to_dict(corrections))
+
+    # Running
+
+    @property
+    def pipeline(self) -> Any:
+        """The workflow's pipeline on the chosen volume. It keeps its stages' results."""
+        image, parameters = self.image, self.parameters
+        if (image, parameters) != self._pipelineKey:
+            ensurePackages()
+            self._pipeline = self.workflow.part("pipeline").Pipeline(image, parameters)
+            self._pipelineKey = (image, parameters)
+        return self._pipeline
+
+    @property
+    def started(self) -> bool:
+        """Whether the chosen volume has been run, even if it was refused."""
+        return bool(self.volume and self.study.get("Started"))
+
+    @property
+    def result(self) -> Any:
+        """The chosen volume's current result, or None."""
+        return self._result if self.started and self._resultKey == self._inputs() else None
+
+    def _inputs(self) -> tuple[Any, ...]:
+        return self.image, self.parameters, self.study.node.GetParameter("Corrections")
+
+    def run(self) -> Any:
+        """Run the workflow with the corrections so far, update the nodes, and return the result."""
+        self.pipeline  # noqa: B018 (a scan that cannot even be opened is not started)
+        self.study.set("Started", True)
+        try:
+            result = self.compute(self.corrections)
+        except Exception:
+            self._accept(None)
+            raise
+        if self.corrections.confirmed and self.study.get("Confirmed", _figures(result)) != _figures(result):
+            self._change(replace(self.corrections, confirmed=False))  # a later release measures it otherwise
+            result = replace(result, corrections=self.corrections)
+        self._accept(result)
+        return result
+
+    def _accept(self, result: Any) -> None:
+        self._result, self._resultKey = result, self._inputs()
+        if result is None:
+            tables.emptyTables(self.study)
+        self.show(result)
+
+    def update(self, run: bool = True) -> None:
+        """Catch up with the scene: one that was just opened, another volume, or edits in Segment Editor."""
+        if not self.started:
+            return
+        inputs = self._inputs()
+        if self.corrections.confirmed and self._segmentChecksums() != self.study.get("ConfirmedSegments", {}):
+            self._change(replace(self.corrections, confirmed=False))
+            inputs = self._inputs()
+        if run and self.started and self._resultKey != inputs:
+            self.run()
+
+    # Segments
+
+    def _segmentChecksums(self) -> dict[str, int]:
+        key = (self.study.node, segments.changeStamp(self.study))
+        if key != self._segmentsKey:
+            self._checksums, self._segmentsKey = segments.checksums(self.study), key
+        return self._checksums
+
+    def editedSegments(self) -> list[str]:
+        """The segments that a user has changed since they were last written or measured."""
+        written = self.study.get(segments.WRITTEN, {}) if self.volume else {}
+        return [name for name, now in self._segmentChecksums().items() if now != written[name]] if written else []
+
+    def writeSegments(self, overwriteEdits: bool = False) -> Node:
+        """Put the result's segments in the study's segmentation node, and return that."""
+        result, before = self.requireResult(), self._segmentChecksums()
+        keep = [] if overwriteEdits else self.editedSegments()
+        for mask in result.corrections.masks:  # measured, and still in the node as the user left it
+            if before.get(mask.name) == segments.checksum(mask.on_grid(self.image.shape, self.image.to_ras)):
+                keep.append(mask.name)
+        node = segments.writeSegmentation(self.study, result.segmentation, keep)
+        self._checksums = self.study.get(segments.WRITTEN) | {name: before[name] for name in keep}
+        self._segmentsKey = (self.study.node, segments.changeStamp(self.study))
+        self.study.set("ConfirmedSegments", self._checksums)
+        return node
+
+    def measureSegments(self, segmentation: Node, segmentIds: dict[str, str]) -> None:
+        """Measure segments of any segmentation node as they are. `segmentIds` maps our names to their IDs."""
+        arrays = {name: segments.maskOf(segmentation, each, self.volume) for name, each in segmentIds.items()}
+        masks = {mask.name: mask for mask in self.corrections.masks}
+        masks |= {name: EditedMask.from_array(name, array, self.image.to_ras) for name, array in arrays.items()}
+        self.correct(masks=tuple(masks.values()))
+        if segmentation is self.study.find(segments.SEGMENTATION):
+            taken = {name: segments.checksum(array) for name, array in arrays.items() if segmentIds[name] == name}
+            self.study.set(segments.WRITTEN, self.study.get(segments.WRITTEN) | taken)
+
+    def measureEdits(self) -> None:
+        """Measure what was edited in Segment Editor. The edits become corrections, so they are saved and exported."""
+        if edited := {name: name for name in self.editedSegments() if name in self.measuredSegments}:
+            self.measureSegments(self.study.find(segments.SEGMENTATION), edited)
+
+    # Deciding
+
+    def requireResult(self) -> Any:
+        self.update()
+        return self.result or self.run()
+
+    def confirm(self, overwriteEdits: bool = False) -> Any:
+        """Record that a person accepts the result, and write its segments. Edited segments are measured as they are."""
+        self.requireResult()
+        if not overwriteEdits:
+            self.measureEdits()
+        self.writeSegments(overwriteEdits)
+        self.study.set("Confirmed", _figures(self.result))
+        self._decide(confirmed=True, excluded=None)
+        return self.result
+
+    def exclude(self, reason: str) -> None:
+        """Leave the scan out of its study."""
+        if not reason.strip():
+            raise RefusedError(_("Give a reason for excluding this scan."))
+        if self.worklist.active and not self.volume:
+            self.worklist.save(None, reason.strip())
+        else:
+            self._decide(confirmed=False, excluded=reason.strip())
+
+    def include(self) -> None:
+        """Take back an exclusion."""
+        self._decide(confirmed=False, excluded=None)
+
+    def _decide(self, **decision: Any) -> None:
+        corrections = replace(self.corrections, **decision)
+        result = self.result and replace(self.result, corrections=corrections)
+        if self.worklist.active:
+            self.worklist.save(result, corrections.excluded)
+            self.study.set("Saved", to_dict(corrections))
+        self._change(corrections, remember=True)
+        if self.started:
+            self._accept(result)
+
+    def export(self, folder: str | PathLike[str]) -> None:
+        """Write the files that the command line writes."""
+        from cordseg.io.results import write_result
+
+        self.requireResult()
+        self.measureEdits()
+        reading = volumes.readingOf(self.volume)
+        scan = reading["path"] if "path" in reading and Path(reading["path"]).exists() else None
+        write_result(self.result, folder, scan, reading.get("options"), name="" if scan else self.volume.GetName())
+
+
+def _figures(result: Any) -> int:
+    """A checksum of what a person confirms, which rounding in a saved scene does not change."""
+    cells = [cell for row in result.tables["measurements"] for cell in row.values()]
+    return zlib.crc32(repr([round(float(cell), 2) if isinstance(cell, float) else cell for cell in cells]).encode())
+
+
+def _moved(value: Any, move: np.ndarray, name: str = "") -> Any:
+    """Corrections, or a part of them, with every position and direction passed through an affine matrix."""
+    if is_dataclass(value) and not isinstance(value, type):
+        return replace(value, **{f.name: _moved(getattr(value, f.name), move, f.name) for f in fields(value)})
+    if not isinstance(value, tuple):
+        return value
+    if len(value) == 3 and all(isinstance(part, float) for part in value):
+        return tuple((transform(move, np.array(value)) - move[:3, 3] * (name in DIRECTIONS)).tolist())
+    return tuple(_moved(part, move, name) for part in value)

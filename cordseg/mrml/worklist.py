@@ -1,0 +1,109 @@
+"""Going through a batch folder's scans, one in the scene at a time. It needs no GUI."""
+
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from slicer.i18n import tr as _
+
+from cordseg.errors import RefusedError
+from cordseg.mrml.study import Study
+
+if TYPE_CHECKING:
+    from cordseg.batch.worklist import Entry, Worklist
+    from cordseg.mrml.logic import WorkflowLogic
+
+
+class WorklistReview:
+    """The folder and the place in it are kept in the scene."""
+
+    def __init__(self, logic: "WorkflowLogic") -> None:
+        self._logic = logic
+        self._opened: tuple[str, Worklist] | None = None
+
+    def _parameter(self, name: str) -> str:
+        return self._logic.getParameterNode().GetParameter(name)
+
+    @property
+    def folder(self) -> str:
+        return self._parameter("WorklistFolder")
+
+    @property
+    def worklist(self) -> "Worklist":
+        if not self.folder:
+            raise RefusedError(_("Open a batch folder first."))
+        if not self._opened or self._opened[0] != self.folder:
+            self._opened = (self.folder, self._read(self.folder))
+        return self._opened[1]
+
+    def _read(self, folder: str) -> "Worklist":
+        from cordseg.batch.worklist import Worklist
+
+        return Worklist(folder, self._logic.workflow.name)
+
+    @property
+    def entry(self) -> "Entry | None":
+        """The scan that the list is at."""
+        name = self._parameter("WorklistEntry")
+        return next((entry for entry in self.worklist.entries if entry.name == name), None) if name else None
+
+    @property
+    def active(self) -> bool:
+        """Whether a decision now is about that scan: it is the chosen volume, or it could not be read."""
+        place = [self.folder, self._parameter("WorklistEntry")]
+        return all(place) and (not self._logic.volume or self._logic.study.get("Worklist") == place)
+
+    def open(self, folder: str | PathLike[str], flaggedOnly: bool = False) -> None:
+        """Open a folder that `cordseg batch` wrote, at its first scan."""
+        folder = str(Path(folder).absolute())
+        self._opened = (folder, self._read(folder))
+        self._logic.getParameterNode().SetParameter("WorklistFolder", folder)
+        self._logic.getParameterNode().SetParameter("WorklistEntry", "")
+        self.step(1, flaggedOnly)
+
+    def neighbour(self, direction: int, flaggedOnly: bool = False) -> "Entry | None":
+        return self.worklist.step(self.entry, direction, flaggedOnly)
+
+    def step(self, direction: int, flaggedOnly: bool = False) -> None:
+        """Go to the next scan (1) or the previous one (-1), and remove the one before from the scene."""
+        entry = self.neighbour(direction, flaggedOnly)
+        if entry is None:
+            raise RefusedError(_("No further scan needs review.") if flaggedOnly else _("There is no further scan."))
+        self.goTo(entry)
+
+    def goTo(self, entry: "Entry") -> None:
+        logic = self._logic
+        logic.setVolume(None)
+        for study in self._studies():
+            study.delete()
+        logic.forget()
+        logic.getParameterNode().SetParameter("WorklistEntry", entry.name)
+        case = self.worklist.load(entry)
+        logic.addScan(case.image, entry.name, path=entry.path, options=entry.options)
+        logic.study.set("Worklist", [self.folder, entry.name])
+        logic.study.set("Parameters", asdict(case.parameters))
+        logic.setCorrections(case.corrections, remember=False)
+        logic.study.set("Saved", logic.study.get("Corrections"))
+        logic.run()
+        if case.corrections.confirmed:
+            logic.writeSegments()
+
+    def _studies(self) -> list[Study]:
+        return [study for study in Study.all(self._logic.workflow.name) if study.get("Worklist")]
+
+    @property
+    def hasUnsavedChanges(self) -> bool:
+        """Whether moving on would drop corrections or edited segments that the folder does not have."""
+        changed = any(study.get("Saved") != study.get("Corrections") for study in self._studies())
+        return changed or bool(self.active and self._logic.editedSegments())
+
+    def save(self, result: Any, excluded: str | None) -> None:
+        """Write a decision to the folder, and update the cohort's tables. `result` is None for a refused scan."""
+        entry = self.entry
+        if entry is None:
+            raise RefusedError(_("This scan is no longer in the batch folder, so nothing was saved there."))
+        if result is not None:
+            self.worklist.save(entry, result)
+        elif excluded:
+            self.worklist.exclude(entry, excluded)
