@@ -12,4 +12,4 @@ def about_cord(found: Survey, clicked: bool) -> tuple[str, ...]:
 
 
 def about_names(found: Survey) -> tuple[str, ...]:
-    return ("The names are unsure.",) if found.ladder.margin < 2 else ()
+    return ("The names are unsure.",) if min(found.ladder.margin, found.ladder.margin_in_view) < 2 else ()

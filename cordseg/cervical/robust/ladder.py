@@ -1,6 +1,7 @@
 """Find the discs as a sequence, and decide which is C2-C3. Positions are whole millimetres down the column."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -16,8 +17,10 @@ GAPS_MM = np.arange(7, 42)
 CERVICAL_DISCS = 6
 RIVAL_MM = 6
 """A C2-C3 this far from the chosen one is another naming."""
-
-CUE_WEIGHTS = {"cistern": 6.0, "cistern_too_low": -6.0, "funnel": 2.0, "disc_above": -0.7}
+LADDER_WEIGHT, HEADLESS_ODDS = 0.6, 2.9
+"""Fitted with the cues of `landmarks`. The discs' evidence is not independent, so it counts for less than its sum."""
+CLEAR_OF_MARK_MM = 3
+"""No disc lies this near the centre of a body."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +32,9 @@ class Ladder:
     size: float
     score: float
     margin: float
-    """In log odds, over the best other naming."""
+    """In log odds, over the best other place for C2-C3."""
+    margin_in_view: float
+    """In log odds, over a ladder whose top lies above the image."""
 
 
 def _gap_cost(pitch_mm: np.ndarray) -> np.ndarray:
@@ -48,38 +53,17 @@ def _descents(evidence: np.ndarray) -> np.ndarray:
     return best
 
 
-def _over(values: np.ndarray, start_mm: float, stop_mm: float, unseen: float) -> np.ndarray:
-    """For each size and position, `values` between two distances below it; shape (sizes, positions, samples)."""
-    offsets = np.round(np.outer(SIZES, np.linspace(start_mm, stop_mm, 8))).astype(int)
-    positions = np.arange(len(values))[:, None] + offsets[:, None]
-    return np.pad(np.where(np.isnan(values), unseen, values), 1, constant_values=unseen)[
-        (positions + 1).clip(0, len(values) + 1)
-    ]
-
-
-def top_cues(evidence: np.ndarray, canal_mm: np.ndarray) -> dict[str, np.ndarray]:
-    """What speaks for C2-C3 lying at each (size, position). `canal_mm` is the canal's depth, NaN where unseen."""
-    wider_mm = canal_mm - np.nanmedian(canal_mm)
-    opened = ((wider_mm - 4) / 4).clip(0, 1)
-    return {
-        "cistern": _over(opened, -50, -36, 0.5).mean(-1) - 0.5,
-        "cistern_too_low": _over(opened, -20, 0, 0).mean(-1),
-        "funnel": _over((wider_mm / 2.5).clip(-0.5, 1), -28, -14, 0.5).mean(-1) - 0.5,
-        "disc_above": _over(evidence.clip(0), -22, -13, 1).max(-1),
-    }
-
-
-def climb(evidence: np.ndarray, canal_mm: np.ndarray) -> Ladder:
-    """The likeliest ladder with its naming, from the log odds of a disc and the canal's depth at each position."""
+def climb(evidence: np.ndarray, top_odds: np.ndarray) -> Ladder:
+    """The likeliest ladder with its naming, from the log odds of a disc, and of C2-C3 for each of `SIZES`."""
     best, count = _descents(evidence), len(evidence)
     prior = -0.5 * (np.log(SIZES)[:, None] / SIZE_SPREAD) ** 2
-    cues = sum(CUE_WEIGHTS[name] * cue for name, cue in top_cues(evidence, canal_mm).items())
-    scores = best[0, :, :count] + prior + cues
+    scores = LADDER_WEIGHT * (best[0, :, :count] + prior) + top_odds
     size, top = (int(i) for i in np.unravel_index(scores.argmax(), scores.shape))
+    score = float(scores[size, top])
     elsewhere = scores[:, np.abs(np.arange(count) - top) > RIVAL_MM].max(initial=-np.inf)
     # C2 may also lie above the image, so that the first disc in view is a lower one.
-    unseen = max((best[level, :, : int(PITCH_MM[level])] + prior).max() for level in range(1, len(PITCH_MM)))
-    score = float(scores[size, top])
+    headless = max((best[level, :, : int(PITCH_MM[level])] + prior).max() for level in range(1, len(PITCH_MM)))
+    headless = LADDER_WEIGHT * headless + HEADLESS_ODDS
 
     rungs = [top]
     for level, pitch_mm in enumerate(PITCH_MM):
@@ -87,13 +71,13 @@ def climb(evidence: np.ndarray, canal_mm: np.ndarray) -> Ladder:
         rungs.append(rungs[-1] + GAPS_MM[onward.argmax()])
         if rungs[-1] >= count:
             break
-    first = 0
     while rungs[0] > 0:
         above = rungs[0] - GAPS_MM
         upward = np.where(above >= 0, evidence[above.clip(0)], 0) - _gap_cost(PITCH_MM[0] * SIZES[size])
         rungs.insert(0, above[upward.argmax()])
-        first += 1
-    return Ladder(np.array(rungs, float), first, float(SIZES[size]), score, score - float(max(elsewhere, unseen)))
+    return Ladder(
+        np.array(rungs, float), rungs.index(top), float(SIZES[size]), score, score - elsewhere, score - headless
+    )
 
 
 def with_marks(rungs_mm: np.ndarray, evidence: np.ndarray, marks_mm: np.ndarray, removed_mm: np.ndarray) -> np.ndarray:
@@ -108,12 +92,9 @@ def with_marks(rungs_mm: np.ndarray, evidence: np.ndarray, marks_mm: np.ndarray,
     rungs = [rung for rung in rungs if (np.abs(marks_mm - rung) > CLEAR_OF_MARK_MM).all()]
     marks = np.sort(marks_mm)
     stops = [*marks[:1] - PITCH_MM[0], *marks, *marks[-1:] + PITCH_MM[0]]
-    for index, (upper, lower) in enumerate(zip(stops, stops[1:], strict=False)):
+    for index, (upper, lower) in enumerate(pairwise(stops)):
         reach = (-np.inf if index == 0 else upper, np.inf if index == len(marks) else lower)
         if not any(reach[0] < rung < reach[1] for rung in rungs):
             between = np.interp(np.linspace(0.25, 0.75, 21), [0, 1], [upper, lower])
             rungs.append(between[np.interp(between, positions, evidence).argmax()])
     return np.unique(rungs)
-
-
-CLEAR_OF_MARK_MM = 3

@@ -65,12 +65,12 @@ class Robust:
         found, ladder = located.survey, located.survey.ladder
         marks_mm, removed_mm = (curves.locate(found.column.guide, points)[0] for points in (marks, removed))
         rungs_mm = with_marks(ladder.rungs_mm, found.evidence, marks_mm, removed_mm)
-        outlines = Outlines.trace(found.column, rungs_mm, found.tilts, ladder.size)
+        first = int(np.abs(rungs_mm - ladder.rungs_mm[ladder.first]).argmin())
+        outlines = Outlines.trace(found.column, rungs_mm, first, found.tilts, ladder.size)
         marked = dict(zip((np.searchsorted(rungs_mm, marks_mm) - 1).tolist(), marks, strict=True))
-        axis = int(np.abs(rungs_mm - ladder.rungs_mm[ladder.first]).argmin()) - 1
         bodies = []
         for index in range(len(rungs_mm) - 1):
-            body, level = outlines.body(index), C2 + index - axis
+            body, level = outlines.body(index), C2 + 1 + index - first
             levels = range(level, level + 1) if C2 <= level <= len(NAMES) else None
             bodies.append(replace(body, centre=marked.get(index, body.centre), levels=levels))
         return TracedColumn(
@@ -85,7 +85,9 @@ class Robust:
         if bodies[0].levels and bodies[0].levels[0] == C2:
             index = next(i for i, body in enumerate(column.bodies) if body.outline is bodies[0].outline)
             bodies = (
-                replace(column.outlines.axis(index), centre=bodies[0].centre, levels=bodies[0].levels),
+                replace(
+                    column.outlines.axis(index, len(bodies[0].levels)), centre=bodies[0].centre, levels=bodies[0].levels
+                ),
                 *bodies[1:],
             )
         discs = []

@@ -13,7 +13,8 @@ from scipy import ndimage
 from cordseg.cervical import curves
 from cordseg.cervical.robust.contrast import Signal, log_signal
 
-STEP_MM = 0.5
+ROWS_PER_MM = 2
+STEP_MM = 1 / ROWS_PER_MM
 FORWARD_MM = np.arange(-2, 30, STEP_MM)
 """The columns of the strip, in front of the canal."""
 BODY_MM = (3, 14)
@@ -23,6 +24,20 @@ TILTS = np.linspace(-0.6, 0.4, 11)
 """How far a disc may rise or fall for each millimetre forward, against the perpendicular to the canal."""
 MARROW_WINDOW_MM = 25
 """Longer than a body and a disc, so that its median is marrow."""
+
+WEIGHTS = {
+    "end_plates": 4.8,
+    "stands_out": 2.3,
+    "dark_annulus": 1.2,
+    "dark_neighbours": -3.5,
+    "unequal_neighbours": -2.1,
+    "not_marrow": -1.0,
+    "upright_edges": -2.0,
+}
+"""Log odds of a disc for each unit of a term: a logistic fit to the reference scans, rounded."""
+BIAS = -2.9
+EVIDENCE_RANGE = (-3, 4)
+"""A fused level must not break the ladder, nor one striking disc decide it."""
 
 
 def _rows(mm: float) -> int:
@@ -63,6 +78,12 @@ class ColumnStrip:
             marrow, [0.25, 0.25], 0, self.values.shape, order=1, mode="nearest"
         )
 
+    @staticmethod
+    def sample(array: np.ndarray, along_mm: np.ndarray, forward_mm: np.ndarray) -> np.ndarray:
+        """An array of the strip's shape, at positions that broadcast."""
+        index = np.broadcast_arrays(along_mm / STEP_MM, (forward_mm - FORWARD_MM[0]) / STEP_MM)
+        return ndimage.map_coordinates(array, index, order=1, mode="nearest")
+
     def tilted(self, array: np.ndarray, near_mm: float, far_mm: float) -> np.ndarray:
         """The mean of `array` along each tilted line through each row's pivot; shape (tilts, rows)."""
         columns = np.arange(len(FORWARD_MM))[span(near_mm, far_mm)]
@@ -72,53 +93,45 @@ class ColumnStrip:
 
 
 def _window(values: np.ndarray, start_mm: float, stop_mm: float) -> np.ndarray:
-    """The mean between two distances from each row."""
+    """The mean between two distances below each row."""
     size = _rows(stop_mm - start_mm) | 1
-    rows = (np.arange(values.shape[-1]) + _rows((start_mm + stop_mm) / 2)).clip(0, values.shape[-1] - 1)
-    return ndimage.uniform_filter1d(values, size, mode="nearest")[..., rows]
+    return _shifted(ndimage.uniform_filter1d(values, size, mode="nearest"), (start_mm + stop_mm) / 2)
+
+
+def _shifted(values: np.ndarray, below_mm: float) -> np.ndarray:
+    return values.take(np.arange(values.shape[-1]) + _rows(below_mm), axis=-1, mode="clip")
+
+
+def _flanks(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """In the bodies above and below a disc."""
+    return _window(values, -8.5, -4), _window(values, 4, 8.5)
 
 
 def disc_terms(strip: ColumnStrip) -> dict[str, np.ndarray]:
-    """Every term at every (tilt, row), in units of the column's own contrast nearby."""
-    line = strip.tilted(strip.from_marrow, *BODY_MM)
-    dark = strip.tilted((-strip.from_marrow).clip(0), *BODY_MM)
-    bright = line.clip(0)
-    rim = strip.tilted(strip.from_marrow, 0.5, 4.5)
-    sharp = np.abs(np.gradient(line, axis=1)) / STEP_MM
-    scale = _window(np.abs(line).mean(0), -40, 40) + 0.02
-    sharp_scale = _window(sharp.mean(0), -40, 40) + 0.01
-    front = strip.tilted(strip.from_marrow, 13, 18)
+    """Every term at every (tilt, row), in units of the column's own contrast nearby, and under a root to tame it."""
+    line = strip.tilted(strip.values, *BODY_MM)
+    unlike_marrow = strip.tilted(strip.from_marrow, *BODY_MM)
+    sharpness = np.abs(np.gradient(line, STEP_MM, axis=1))
+    contrast = _window(np.abs(unlike_marrow).mean(0), -40, 40) + 0.02
+    usual_sharpness = _window(sharpness.mean(0), -40, 40) + 0.01
+    above, below = _flanks(line)
+    inside = np.mean([np.abs(_shifted(line, mm) - (above + below) / 2) for mm in np.linspace(-2.5, 2.5, 11)], 0)
+    upright = strip.tilted(np.abs(np.gradient(strip.values, STEP_MM, axis=1)), BODY_MM[0] + 1, BODY_MM[1] - 1)
+    marrow = ndimage.median_filter(line[len(TILTS) // 2], _rows(80) + 1, mode="reflect")
+    annulus = strip.tilted(strip.from_marrow, 0.5, 4.5)
 
-    def flanks(v):
-        return _window(v, -9, -4.5) + _window(v, 4.5, 9)
+    def root(values: np.ndarray) -> np.ndarray:
+        return np.sqrt(values.clip(0))
 
-    root = lambda v: np.sqrt(v.clip(0))
     return {
-        "dark": root(_window(dark, -2.5, 2.5) / scale),
-        "bright": root(_window(bright, -1.5, 1.5) / scale),
-        "plates": root(np.minimum(_window(sharp, -3.5, 0), _window(sharp, 0, 3.5)) / sharp_scale),
-        "busy": root(flanks(sharp) / sharp_scale),
-        "flank_dark": root(flanks(dark) / scale),
-        "unlike": root(np.abs(_window(line, -9, -4.5) - _window(line, 4.5, 9)) / scale),
-        "rim": np.tanh((flanks(rim) / 2 - _window(rim, -2, 2)) / scale / 2),
-        "front": np.tanh((flanks(front) / 2 - _window(front, -2, 2)) / scale / 2),
-        "tilt": np.broadcast_to(((TILTS + 0.1) ** 2)[:, None], line.shape),
+        "end_plates": root(np.minimum(_window(sharpness, -3.5, 0), _window(sharpness, 0, 3.5)) / usual_sharpness),
+        "stands_out": root(inside / contrast),
+        "dark_annulus": np.tanh((np.mean(_flanks(annulus), 0) - _window(annulus, -2, 2)) / contrast / 2),
+        "dark_neighbours": root(np.sum(_flanks(strip.tilted((-strip.from_marrow).clip(0), *BODY_MM)), 0) / contrast),
+        "unequal_neighbours": root(np.abs(above - below) / contrast),
+        "not_marrow": np.maximum(np.abs(above - marrow), np.abs(below - marrow)).clip(0, 1),
+        "upright_edges": root(_window(upright, -9, 9) / usual_sharpness),
     }
-
-
-WEIGHTS = {
-    "dark": 1.8,
-    "bright": 1.7,
-    "plates": 4.6,
-    "busy": -1.3,
-    "flank_dark": -4.4,
-    "unlike": -1.7,
-    "rim": 1.4,
-    "front": 1.2,
-    "tilt": -1.0,
-}
-BIAS = -4.5
-EVIDENCE_RANGE = (-2, 5)
 
 
 def disc_evidence(strip: ColumnStrip) -> tuple[np.ndarray, np.ndarray]:

@@ -8,9 +8,10 @@ from cordseg.cervical import curves
 from cordseg.cervical.plane import Plane, Stack
 from cordseg.cervical.robust.contrast import Signal
 from cordseg.cervical.robust.edges import find_canal, find_cord
-from cordseg.cervical.robust.ladder import Ladder, climb
+from cordseg.cervical.robust.ladder import SIZES, Ladder, climb
+from cordseg.cervical.robust.landmarks import profiles, top_odds
 from cordseg.cervical.robust.ribbon import Ribbon, find_ribbon
-from cordseg.cervical.robust.rungs import STEP_MM, ColumnStrip, disc_evidence
+from cordseg.cervical.robust.rungs import ROWS_PER_MM, STEP_MM, ColumnStrip, disc_evidence
 from cordseg.cervical.robust.strip import Strip
 from cordseg.cervical.robust.surface import canal_surface, neck_surface
 from cordseg.errors import RefusedError
@@ -63,10 +64,9 @@ def survey(stack: Stack, slice_index: int | None, cord_points: np.ndarray) -> Su
     guide = _smoothed(front, GUIDE_SMOOTHING_MM, GUIDE_OVERRUN_MM, signal)
     column = ColumnStrip.before(guide, Signal.of(_slab(plane), STEP_MM, strip.path))
     evidence, tilts = disc_evidence(column)
-    evidence = evidence[:: round(1 / STEP_MM)]
-    along_mm = np.maximum.accumulate(curves.locate(guide, strip.path)[0])
-    depth_mm = np.interp(np.arange(len(evidence)), along_mm, canal_mm.sum(0), left=np.nan, right=np.nan)
-    return Survey(plane, ribbon, signal, strip, canal_mm, column, evidence, tilts, climb(evidence, depth_mm))
+    evidence = evidence[::ROWS_PER_MM]
+    ladder = climb(evidence, top_odds(profiles(column, evidence, strip, canal_mm, signal), SIZES))
+    return Survey(plane, ribbon, signal, strip, canal_mm, column, evidence, tilts, ladder)
 
 
 def _find_cord(stack: Stack, slice_index: int | None, cord_points: np.ndarray) -> tuple[Plane, Ribbon]:

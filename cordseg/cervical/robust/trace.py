@@ -20,6 +20,12 @@ def trace(reward: np.ndarray, stiffness: float, reach: int) -> np.ndarray:
     return path
 
 
+def pair_cost(reach: int, step_mm: float, stiffness: float, gap_stiffness: float) -> np.ndarray:
+    """The cost of each two steps, for paths measured outward from between them: their sum is the gap's change."""
+    steps_mm = np.arange(-reach, reach + 1) * step_mm
+    return stiffness * np.add.outer(steps_mm**2, steps_mm**2) + gap_stiffness * np.add.outer(steps_mm, steps_mm) ** 2
+
+
 def trace_pair(reward: np.ndarray, step_cost: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Two paths at once: `reward` has shape (rows, first, second), and `step_cost` is centred on no move."""
     reach = len(step_cost) // 2
