@@ -33,7 +33,7 @@ def read_block(
                 raise damaged(path, f"it holds {held:,} bytes where its header needs {count * dtype.itemsize:,}")
             return np.fromfile(file, dtype, count, offset=start + skip).reshape(shape, order="F")
         if encoding == "gzip" and needed > SLOW_TO_INFLATE_BYTES and not _gzip_may_hold(file, start, needed):
-            raise damaged(path)
+            raise damaged(path, "it does not end where its header says")
         file.seek(start)
         data = np.empty(count * dtype.itemsize, np.uint8)
         stream: Any = gzip.GzipFile(fileobj=file) if encoding == "gzip" else bz2.BZ2File(file)

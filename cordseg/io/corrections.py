@@ -1,8 +1,8 @@
 """A workflow's `Corrections` to and from JSON, by the dataclass's type hints. Standard library only.
 
-    {"version": 1, "workflow": "cervical", "checksum": "<of the scan, or null>", "corrections": {"shift": 1, ...}}
+    {"version": 1, "workflow": "cervical", "corrections": {"shift": 1, ...}}
 
-Other keys at the top level belong to whoever wrote the file, and are passed over.
+Other keys at the top level are passed over: `results.review` records there which scan the corrections are for.
 """
 
 import json
@@ -22,21 +22,12 @@ T = TypeVar("T")
 _PLAIN = {bool: "true or false", int: "a whole number", float: "a number", str: "text", types.NoneType: "null"}
 
 
-class OtherScanError(RefusedError):
-    """The corrections were made on a scan with another checksum."""
+def to_dict(corrections: Any) -> dict[str, Any]:
+    return {"version": VERSION, "workflow": _workflow(type(corrections)), "corrections": _encode(corrections)}
 
 
-def to_dict(corrections: Any, checksum: str | None = None) -> dict[str, Any]:
-    workflow = _workflow(type(corrections))
-    return {"version": VERSION, "workflow": workflow, "checksum": checksum, "corrections": _encode(corrections)}
-
-
-def to_json(corrections: Any, checksum: str | None = None) -> str:
-    return json.dumps(to_dict(corrections, checksum), indent=2, allow_nan=False) + "\n"
-
-
-def from_dict(kind: type[T], data: Any, checksum: str | None = None, origin: str = "The corrections") -> T:
-    """With a `checksum`, corrections that record another one raise `OtherScanError`. `origin` starts each message."""
+def from_dict(kind: type[T], data: Any, origin: str = "The corrections") -> T:
+    """`origin` starts each refusal."""
     if not isinstance(data, dict) or "corrections" not in data or type(data.get("version")) is not int:
         raise RefusedError(f'{origin}: this is not a corrections file, which has "version" and "corrections".')
     if not 1 <= data["version"] <= VERSION:
@@ -47,27 +38,10 @@ def from_dict(kind: type[T], data: Any, checksum: str | None = None, origin: str
         raise RefusedError(f"{origin}: they are for the {_shown(data['workflow'])} workflow, not {_workflow(kind)}.")
     if misplaced := sorted(data.keys() & get_type_hints(kind).keys()):
         raise RefusedError(f'{origin}: "{misplaced[0]}" belongs inside "corrections".')
-    if checksum and data.get("checksum") not in (None, checksum):
-        raise OtherScanError(
-            f'{origin}: they were made on another scan. To use them on this one, set their "checksum" to null.'
-        )
     try:
         return _decode(kind, data["corrections"], "corrections")
     except RefusedError as error:
         raise RefusedError(f"{origin}: {error}") from None
-
-
-def from_json(kind: type[T], text: str, checksum: str | None = None) -> T:
-    return from_dict(kind, _parse(text, "The corrections"), checksum)
-
-
-def read_dict(path: str | PathLike[str]) -> Any:
-    """The whole of a corrections file, for `from_dict`."""
-    return _parse(read_text(Path(path)), str(path))
-
-
-def read(kind: type[T], path: str | PathLike[str], checksum: str | None = None) -> T:
-    return from_dict(kind, read_dict(path), checksum, str(path))
 
 
 def _workflow(kind: type) -> str:
@@ -75,7 +49,10 @@ def _workflow(kind: type) -> str:
     return kind.__module__.split(".")[-2]
 
 
-def _parse(text: str, origin: str) -> Any:
+def read_dict(path: str | PathLike[str]) -> Any:
+    """The whole of a corrections file, for `from_dict`."""
+    text, origin = read_text(Path(path)), str(path)
+
     def once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         entries: dict[str, Any] = {}
         for key, value in pairs:

@@ -123,20 +123,21 @@ def _identify_folder(folder: Path) -> tuple[Format, Path]:
         return Format.BRUKER, image
     if files_of(folder, Format.VARIAN):
         return Format.VARIAN, folder
-    if dicom_files(folder):
+    # ParaVision exports DICOM into its own tree, so the scanners' folders come first.
+    inner = [path for path in entries(folder) if _is_scanner_folder(path)]
+    if not inner and dicom_files(folder):
         return Format.DICOM, folder
-    volumes = [(kind, path) for kind in (Format.NIFTI, Format.NRRD) for path in files_of(folder, kind)]
-    if len(volumes) == 1:
-        return volumes[0]
-    if not volumes and files_of(folder, Format.PICTURE):
-        return Format.PICTURE, folder
-    inner = [path for _, path in volumes] or [path for path in entries(folder) if is_scanner_folder(path)]
+    inner += files_of(folder, Format.NIFTI) + files_of(folder, Format.NRRD)
+    if len(inner) == 1:
+        return identify(inner[0])
     if inner:
         names = ", ".join(path.name for path in inner[:10]) + ", ..." * (len(inner) > 10)
         raise RefusedError(f"{folder} holds these scans: {names}. Give one of them, or run a batch.")
+    if files_of(folder, Format.PICTURE):
+        return Format.PICTURE, folder
     raise RefusedError(f"{folder} holds no scan.")
 
 
-def is_scanner_folder(path: Path) -> bool:
+def _is_scanner_folder(path: Path) -> bool:
     """Whether this is the folder of one Bruker or Varian scan."""
     return path.is_dir() and bool(bruker_image(path) or files_of(path, Format.VARIAN))

@@ -53,7 +53,7 @@ def _header(path: Path) -> dict[str, Any]:
                 header: dict[str, Any] = {"order": order, "size": size, "encoding": "gzip" if compressed else "raw"}
                 for name, places in _FIELDS.items():
                     kind, offset = places[version]
-                    header[name] = np.frombuffer(data, np.dtype(kind).newbyteorder(order), 1, offset)[0].tolist()
+                    header[name] = np.frombuffer(data, np.dtype(order + kind), 1, offset)[0].tolist()
                 if not 1 <= header["dim"][0] <= 7:
                     raise damaged(path)
                 header["shape"] = (*header["dim"][1 : header["dim"][0] + 1], 1, 1, 1)

@@ -155,7 +155,7 @@ def _voxels(path: Path, header: _Header) -> np.ndarray:
 
 def _b_matrices(keys: dict[str, str]) -> np.ndarray:
     """In the measurement frame. The nominal b-value is the longest gradient's; the others go by length squared."""
-    matrices = []
+    matrices: list[np.ndarray] = []
     while len(matrices) <= MAX_VOLUMES:
         number = f"{len(matrices):04d}"
         if gradient := keys.get(f"DWMRI_gradient_{number}"):

@@ -1,27 +1,48 @@
 """DICOM: from a study's files to the one series that a workflow needs."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from cordseg.io.dicom.choice import choose_anatomy, choose_diffusion
+from cordseg.errors import RefusedError
+from cordseg.io.dicom.choice import choose_anatomy, choose_diffusion, doubts_about_anatomy
 from cordseg.io.dicom.frames import quiet, read_frames
-from cordseg.io.dicom.series import split_series
+from cordseg.io.dicom.series import Series, split_series
 from cordseg.io.dicom.stack import stack_anatomy, stack_diffusion
 from cordseg.io.options import ScanOptions
 from cordseg.io.stored import Stored
 
 
 def read_anatomy(path: Path, options: ScanOptions) -> Stored:
-    with quiet():
-        frames, unreadable = read_frames(path)
-        series, doubts = choose_anatomy(path, split_series(frames), options.series, unreadable)
-        stored = stack_anatomy(path, series, options)
-    return replace(stored, warnings=stored.warnings + doubts)
+    def stack(series: Series) -> Stored:
+        doubts = doubts_about_anatomy(path, series)
+        return _doubted(stack_anatomy(path, series, options), doubts)
+
+    return _read(path, lambda study: choose_anatomy(path, study, options.series), stack)
 
 
 def read_diffusion(path: Path, wanted: str) -> Stored:
+    return _read(path, lambda study: choose_diffusion(path, study, wanted), lambda it: stack_diffusion(path, it))
+
+
+def _read(path: Path, choose: Callable[[list[Series]], Series], stack: Callable[[Series], Stored]) -> Stored:
+    """A file too damaged to name its series refuses the scan if it lies among that series' files alone."""
     with quiet():
         frames, unreadable = read_frames(path)
-        series, doubts = choose_diffusion(path, split_series(frames), wanted, unreadable)
-        stored = stack_diffusion(path, series)
+        try:
+            study = split_series(frames)
+            chosen = choose(study)
+            others = (series for series in study if series.identity != chosen.identity)
+            own = chosen.folders.difference(*(series.folders for series in others))
+            lost = [refusal for file, refusal in unreadable.items() if file.parent in own]
+            stored = None if lost else stack(chosen)
+        except RefusedError as refusal:
+            raise RefusedError(" ".join(map(str, [refusal, *list(unreadable.values())[:1]]))) from None
+    if stored is None:
+        raise lost[0]
+    doubt = f"{len(unreadable)} of the study's files could not be read. Check that the right series was, and in full."
+    return _doubted(stored, (doubt,) if unreadable else ())
+
+
+def _doubted(stored: Stored, doubts: tuple[str, ...]) -> Stored:
     return replace(stored, warnings=stored.warnings + doubts)

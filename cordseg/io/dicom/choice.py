@@ -67,38 +67,30 @@ def _modality(series: Series) -> str:
     return (series.first.words("Modality") or ("MR",))[0]
 
 
-def choose_anatomy(
-    path: Path, study: list[Series], wanted: str, unreadable: dict[Path, RefusedError]
-) -> tuple[Series, tuple[str, ...]]:
-    """The sagittal T2, and any doubts. A lone series, or one asked for, is read whatever it is."""
-    fitting = [series for series in _asked_for(path, study, wanted) if _is_sagittal_t2(series)]
+def choose_anatomy(path: Path, study: list[Series], wanted: str) -> Series:
+    """The sagittal T2. A lone series, or one asked for, is taken whatever it is."""
+    asked = _asked_for(path, study, wanted)
+    fitting = [series for series in asked if _is_sagittal_t2(series)]
     for lesser in (_is_fat_suppressed, _is_derived, lambda series: series.component == "opposed phase"):
         fitting = _without(fitting, lesser)
     # Of one series' echoes, the last is the most T2-weighted.
-    fitting = [series for series in fitting if not any(_is_later_echo(other, series) for other in fitting)]
-    chosen = _only(path, _asked_for(path, study, wanted), fitting, "sagittal T2", unreadable)
-    if _modality(chosen) in ("CT", "PT", "CR", "DX", "US", "NM", "XA"):
-        raise RefusedError(f"{path} is not an MRI scan: its modality is {_modality(chosen)}.")
-    other = _not_t2(chosen)
-    doubts = (f"By its header this is {other}, not a T2-weighted scan.",) if other else ()
-    return chosen, doubts + _lost_files(chosen, unreadable)
+    last_ms = {series.identity: series.echo_ms for series in sorted(fitting, key=lambda series: series.echo_ms)}
+    fitting = [series for series in fitting if series.echo_ms == last_ms[series.identity]]
+    return _only(path, asked, fitting, "sagittal T2")
 
 
-def choose_diffusion(
-    path: Path, study: list[Series], wanted: str, unreadable: dict[Path, RefusedError]
-) -> tuple[Series, tuple[str, ...]]:
+def doubts_about_anatomy(path: Path, series: Series) -> tuple[str, ...]:
+    if _modality(series) in ("CT", "PT", "CR", "DX", "US", "NM", "XA"):
+        raise RefusedError(f"{path} is not an MRI scan: its modality is {_modality(series)}.")
+    other = _not_t2(series)
+    return (f"By its header this is {other}, not a T2-weighted scan.",) if other else ()
+
+
+def choose_diffusion(path: Path, study: list[Series], wanted: str) -> Series:
     asked = _asked_for(path, study, wanted)
     fitting = [series for series in asked if series.is_diffusion and not series.component]
     fitting = _without(fitting, lambda series: not any(frame.b_matrix.any() for frame in series.frames))
-    chosen = _only(path, asked, _without(fitting, _is_derived), "diffusion", unreadable)
-    return chosen, _lost_files(chosen, unreadable)
-
-
-def _is_later_echo(other: Series, series: Series) -> bool:
-    same = all(other.first.get(keyword) == series.first.get(keyword) for keyword in ("SeriesInstanceUID", "StackID"))
-    return (
-        same and other.first.get("SeriesNumber") == series.first.get("SeriesNumber") and other.echo_ms > series.echo_ms
-    )
+    return _only(path, asked, _without(fitting, _is_derived), "diffusion")
 
 
 def _without(candidates: list[Series], lesser: Callable[[Series], bool]) -> list[Series]:
@@ -118,13 +110,9 @@ def _asked_for(path: Path, study: list[Series], wanted: str) -> list[Series]:
     return found
 
 
-def _only(
-    path: Path, study: list[Series], fitting: list[Series], what: str, unreadable: dict[Path, RefusedError]
-) -> Series:
+def _only(path: Path, study: list[Series], fitting: list[Series], what: str) -> Series:
     if len(fitting or study) == 1:
         return (fitting or study)[0]
-    if not fitting and unreadable:
-        raise next(iter(unreadable.values()))
     count = len(fitting) or "no"
     raise RefusedError(
         f"{path} holds {count} {what} series. Choose one with --series NUMBER: {_listing(fitting or study)}."
@@ -133,14 +121,3 @@ def _only(
 
 def _listing(study: list[Series]) -> str:
     return "; ".join(map(str, study[:LISTED])) + "; ..." * (len(study) > LISTED)
-
-
-def _lost_files(chosen: Series, unreadable: dict[Path, RefusedError]) -> tuple[str, ...]:
-    """A damaged file among the series' own may be one of its slices. One elsewhere is only a doubt."""
-    folders = {frame.path.parent for frame in chosen.frames}
-    for file, refusal in unreadable.items():
-        if file.parent in folders:
-            raise refusal
-    if unreadable:
-        return (f"{len(unreadable)} of the study's files are damaged. Check that the right series was read.",)
-    return ()

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ import pydicom
 from pydicom.dataset import Dataset
 from pydicom.multival import MultiValue
 from pydicom.tag import Tag
+from pydicom.uid import DeflatedExplicitVRLittleEndian
 
 from cordseg.errors import RefusedError
 from cordseg.io.formats import dicom_files, is_dicom
@@ -22,6 +24,7 @@ from cordseg.io.guards import MAX_FILES, check_size, damaged, parsing
 _IDENTIFIERS = ("PatientName", "PatientID", "PatientBirthDate", "AccessionNumber", "OtherPatientIDs")
 _IMAGE_CLASSES = re.compile(r"1\.2\.840\.10008\.5\.1\.4\.1\.1\.(2|2\.1|4|4\.1|4\.4|7)")
 """CT, MR and secondary capture: a file of these without pixels is cut short, where a report never had any."""
+MAX_INFLATED_BYTES = 256 << 20
 DEFERRED_BYTES = 1024
 """Longer values, the pixels above all, stay on disk while a study is surveyed."""
 
@@ -99,7 +102,22 @@ def quiet() -> Iterator[None]:
 def read_header(path: Path) -> Dataset:
     if not is_dicom(path):
         raise damaged(path, "it does not begin with a DICOM header")
+    _check_inflated_size(path)
     return pydicom.dcmread(path, defer_size=DEFERRED_BYTES, force=True)
+
+
+def _check_inflated_size(path: Path) -> None:
+    """pydicom inflates a deflated file whole, before its header can be checked."""
+    with path.open("rb") as file:
+        start = file.read(1024)
+        if DeflatedExplicitVRLittleEndian.encode() not in start:
+            return
+        file.seek(144 + int.from_bytes(start[140:144], "little"))  # past the file meta information
+        inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0
+        while not inflater.eof and (chunk := file.read(1 << 14)):
+            size += len(inflater.decompress(chunk))
+            if size > MAX_INFLATED_BYTES:
+                raise RefusedError(f"{path} is over the limit of {MAX_INFLATED_BYTES >> 20} MB for deflated DICOM.")
 
 
 def read_frames(path: Path) -> tuple[list[Frame], dict[Path, RefusedError]]:

@@ -4,24 +4,58 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from pydicom.pixels import pixel_array
+from pydicom import uid
+from pydicom.dataset import Dataset
+from pydicom.pixels import apply_color_lut, get_decoder, pixel_array
 
+from cordseg.errors import RefusedError
+from cordseg.io.dicom import jpeg
 from cordseg.io.dicom.frames import Frame
 from cordseg.io.guards import parsing
 
 
 def read_pixels(frames: list[Frame]) -> np.ndarray:
-    """Shape (frames, rows, columns)."""
-    pixels = np.empty((len(frames), *frames[0].shape), np.float32)
+    """Shape (frames, rows, columns), with bright meaning strong."""
+    shape = frames[0].shape
     files: dict[Path, list[int]] = defaultdict(list)
     for n, frame in enumerate(frames):
         files[frame.path].append(n)
-    for path, numbers in files.items():
+    datasets = {path: frames[numbers[0]].dataset for path, numbers in files.items()}
+    apart = jpeg.decode({path: dataset for path, dataset in datasets.items() if _syntax(dataset) in jpeg.SYNTAXES})
+    pixels = np.empty((len(frames), *shape), np.float32)
+    for path, dataset in datasets.items():
         with parsing(path):
-            decoded = pixel_array(frames[numbers[0]].dataset).reshape(-1, *frames[0].shape)
-            for n in numbers:
-                frame = frames[n]
-                pixels[n] = decoded[frame.index] * frame.number("RescaleSlope", default=1) + frame.number(
-                    "RescaleIntercept"
-                )
+            stored = apart.pop(path) if path in apart else _decode(path, dataset)
+            if dataset.PhotometricInterpretation == "PALETTE COLOR":
+                stored = apply_color_lut(stored, dataset)
+            stored = stored.reshape(int(dataset.get("NumberOfFrames") or 1), *shape, -1)
+            for n in files[path]:
+                samples = stored[frames[n].index]
+                pixels[n] = samples[..., 0] if samples.shape[2] == 1 else samples.mean(axis=2)
+                pixels[n] *= frames[n].number("RescaleSlope") or 1
+                pixels[n] += frames[n].number("RescaleIntercept")
+            dataset.pop("PixelData", None)
+    if frames[0].get("PhotometricInterpretation") == "MONOCHROME1":
+        np.subtract(pixels.max(), pixels, out=pixels)
     return pixels
+
+
+def _syntax(dataset: Dataset) -> uid.UID:
+    """A file saved without its preamble names none, and is not compressed."""
+    if "TransferSyntaxUID" not in dataset.file_meta:
+        implicit, _ = dataset.original_encoding
+        dataset.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
+    return dataset.file_meta.TransferSyntaxUID
+
+
+def _decode(path: Path, dataset: Dataset) -> np.ndarray:
+    syntax = _syntax(dataset)
+    try:
+        available = get_decoder(syntax).is_available
+    except NotImplementedError:
+        available = False
+    if not available:
+        raise RefusedError(
+            f"{path} is compressed in a way that cannot be read ({syntax.name}). Export it uncompressed."
+        )
+    return pixel_array(dataset)

@@ -3,12 +3,14 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cordseg.io.dicom.frames import Frame
 from cordseg.io.gradients import UNWEIGHTED_B
+from cordseg.io.guards import parsing
 
 SAME_COSINE = 2e-3
 """Direction cosines of one stack differ by less than this, however coarsely they were rounded."""
@@ -21,7 +23,13 @@ _DIXON |= {"OP": "opposed phase", "OUT_PHASE": "opposed phase", "OPP_PHASE": "op
 class Series:
     key: str
     """What `--series` takes: the series number, with `.1`, `.2` where parts or studies share it."""
+    identity: tuple[Any, ...]
+    """The same for all parts of one DICOM series."""
     frames: list[Frame]
+
+    @property
+    def folders(self) -> set[Path]:
+        return {frame.path.parent for frame in self.frames}
 
     @property
     def first(self) -> Frame:
@@ -76,19 +84,18 @@ def split_series(frames: list[Frame]) -> list[Series]:
     parts: dict[tuple[Any, ...], list[Frame]] = defaultdict(list)
     planes: dict[tuple[Any, ...], list[np.ndarray]] = defaultdict(list)
     for frame in frames:
-        series = (
-            int(frame.number("SeriesNumber")),
-            *(str(frame.get(f"{of}InstanceUID")) for of in ("Study", "Series")),
-        )
-        plane = _plane_number(planes[series], frame.vector("ImageOrientationPatient"))
-        part = (round(_echo_ms(frame)), _component(frame), plane, str(frame.get("StackID")), frame.shape)
+        with parsing(frame.path):
+            uids = (str(frame.get(keyword)) for keyword in ("StudyInstanceUID", "SeriesInstanceUID"))
+            series = (int(frame.number("SeriesNumber")), *uids)
+            plane = _plane_number(planes[series], frame.vector("ImageOrientationPatient"))
+            part = (round(_echo_ms(frame)), _component(frame), plane, str(frame.get("StackID")), frame.shape)
         parts[series + part].append(frame)
     totals, seen = Counter(key[0] for key in parts), Counter[int]()
     found = []
     for key in sorted(parts):
         number = key[0]
         seen[number] += 1
-        found.append(Series(f"{number}.{seen[number]}" if totals[number] > 1 else str(number), parts[key]))
+        found.append(Series(f"{number}.{seen[number]}" if totals[number] > 1 else str(number), key[:3], parts[key]))
     return found
 
 

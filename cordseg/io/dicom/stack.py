@@ -75,7 +75,8 @@ def _grid(path: Path, series: Series, frames: list[Frame]) -> tuple[list[list[Fr
     if cosines is None or pixel_mm is None:
         raise RefusedError(f"{path}: {series} does not record its pixel size or its plane.")
     for frame in frames:
-        if frame.get("ImagePositionPatient") is None or not np.allclose(frame.vector("PixelSpacing"), pixel_mm, 1e-3):
+        own_mm = frame.vector("PixelSpacing")
+        if frame.get("ImagePositionPatient") is None or own_mm is None or not np.allclose(own_mm, pixel_mm, 1e-3):
             raise damaged(frame.path, "it lacks its position, or its pixel size is not that of its series")
     across, down = (axis / np.linalg.norm(axis) for axis in cosines.reshape(2, 3))
     normal = np.cross(across, down)
