@@ -27,9 +27,9 @@ class Parameters(BaseParameters):
         limits=(10, 95),
     )
     cord_flattening_percent: float = parameter(
-        12.0,
+        14.0,
         "Cord flattening",
-        "Kang grade 2: the cord there is also this much thinner than above and below.",
+        "Kang grade 2: the cord there is also this much thinner than expected.",
         unit="%",
         limits=(1, 60),
     )

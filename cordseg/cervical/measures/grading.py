@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from cordseg.cervical.measures.healthy import HEALTHY
+from cordseg.cervical.measures.levels import Level
 from cordseg.cervical.measures.profile import STEP_MM, Profile
 from cordseg.cervical.parameters import Parameters
 
@@ -14,11 +16,17 @@ REFERENCE_REACH_MM = 45.0
 """How far above and below a point its reference is looked for: past two more compressed discs."""
 LEAST_HEALTHY_SPACE_MM = 3.0
 """Two deviations under the healthy mean. It is the reference where the whole canal is tight."""
+SWOLLEN_DEVIATIONS = 2.0
+"""A cord this far above the healthy mean is no reference: what is merely less swollen is not compressed."""
+NO_CSF_MM = 1.0
+"""Less CSF than this, in front and behind together, cannot be told from none."""
+THIN_DEVIATIONS = 1.0
+"""With no CSF left, the canal sets the cord's depth, and the cord is expected to reach this far under the mean."""
 DENT_MM = 2.0
 """A dent is deepest where the canal is narrower than anywhere within this distance."""
 LESION_REACH_MM = 6.0
 """Raised signal counts this near a compression: it often lies just below it."""
-SIGNAL_REACH_MM = 25.0
+SIGNAL_REACH_MM = 35.0
 """The cord's usual signal is its median over this distance to each side, which follows the coil's shading."""
 
 
@@ -53,8 +61,23 @@ def uncompressed(depths_mm: np.ndarray) -> np.ndarray:
     return np.minimum(above, below)
 
 
-def grade(profile: Profile, parameters: Parameters) -> Grading:
-    flattening = _loss_percent(profile.cord_mm, uncompressed(profile.cord_mm))
+def expected_cord_mm(profile: Profile, levels: list[Level]) -> np.ndarray:
+    """The cord's own depth above and below each point, bounded by healthy depths where the levels are known.
+
+    Its own depth misleads beside a swelling, and where a long stretch is compressed.
+    """
+    expected = uncompressed(profile.cord_mm)
+    known = [(level.along_mm, *HEALTHY[name][:2]) for level in levels if (name := level.name.split("+")[0]) in HEALTHY]
+    if not known:
+        return expected
+    positions, *columns = np.transpose(known)
+    mean, deviation = (np.interp(profile.along_mm, positions, column) for column in columns)
+    least = np.where(profile.space_mm < NO_CSF_MM, mean - THIN_DEVIATIONS * deviation, 0)
+    return np.clip(expected, least, mean + SWOLLEN_DEVIATIONS * deviation)
+
+
+def grade(profile: Profile, levels: list[Level], parameters: Parameters) -> Grading:
+    flattening = _loss_percent(profile.cord_mm, expected_cord_mm(profile, levels))
     csf_lost = _loss_percent(profile.space_mm, np.maximum(uncompressed(profile.space_mm), LEAST_HEALTHY_SPACE_MM))
     usual = ndimage.median_filter(profile.signal, _window(SIGNAL_REACH_MM), mode="mirror")
     rise = 100 * np.divide(profile.signal - usual, usual, out=np.zeros_like(usual), where=usual > 0)

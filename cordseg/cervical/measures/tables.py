@@ -55,7 +55,7 @@ class _Sheet:
 
     def __init__(self, profile: Profile, levels: list[Level], parameters: Parameters, chosen: list[str | None]) -> None:
         self.profile, self.chosen = profile, chosen
-        self.grading = grading.grade(profile, parameters)
+        self.grading = grading.grade(profile, levels, parameters)
         self.measured = [level for level in levels if profile.covers(level.along_mm)]
         self.zones = _zones(profile, levels)
         self.worst = {
