@@ -112,6 +112,6 @@ def classify(picture: np.ndarray, cord_pixels: np.ndarray) -> np.ndarray:
     iso = repaired(iso, mixture)
     if len(cord_pixels):
         cord_grey = np.median(ndimage.median_filter(picture, 3)[tuple(cord_pixels.T)])
-        hypo, iso = cord_grey * (1 - CORD_SPREAD), cord_grey * (1 + CORD_SPREAD)
+        hypo, iso = cord_grey * (1 - CORD_SPREAD), min(cord_grey * (1 + CORD_SPREAD), LEVELS - 2)  # never white
     limits = np.minimum.accumulate([iso, hypo, air])[::-1]
     return np.searchsorted(limits, GREYS).astype(np.uint8)[picture.astype(int)]

@@ -6,8 +6,8 @@ from cordseg.cervical import curves
 from cordseg.cervical.anatomy import Body
 from cordseg.cervical.published.grid import PIXEL_MM
 
-PLATE_SHARE = 0.5
-"""The end plates reach as far to the front and back as the body keeps this share of its median height."""
+PLATE_PIXELS = 2.5
+"""An end plate ends where the outline falls back from its median by more than this: there it has turned a corner."""
 MARKED_BODY_MM = (6.0, 8.5)
 """Half the height and half the depth of the normal body that is drawn around a mark where nothing grew."""
 MARK_REACH_MM = 12.0
@@ -33,9 +33,12 @@ def body_of(region: np.ndarray, path: np.ndarray) -> Body:
     depths = np.concatenate([depths[:1] - 0.5, depths, depths[-1:] + 0.5])
     top, bottom = np.pad([top, bottom], ((0, 0), (1, 1)), "edge")
     upper, lower = ((np.stack([side, depths], 1) @ axes + region[0]) * PIXEL_MM for side in (top, bottom))
-    tall = np.flatnonzero(bottom - top >= PLATE_SHARE * np.median(bottom - top))
-    plate = slice(tall[0], tall[-1] + 1)
-    return Body(centre, curves.band(upper, lower), upper[plate], lower[plate])
+    return Body(centre, curves.band(upper, lower), upper[_plate(-top)], lower[_plate(bottom)])
+
+
+def _plate(reach: np.ndarray) -> slice:
+    level = np.flatnonzero(reach >= np.median(reach) - PLATE_PIXELS)
+    return slice(level[0], level[-1] + 1)
 
 
 def corrected(
