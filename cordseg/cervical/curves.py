@@ -23,15 +23,9 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 
 def resample(curve: np.ndarray, step_mm: float) -> np.ndarray:
     """The curve with the same ends and evenly spaced points, at most `step_mm` apart."""
-    return between(curve, 0, np.inf, step_mm)
-
-
-def between(curve: np.ndarray, start_mm: float, stop_mm: float, step_mm: float) -> np.ndarray:
-    """The part of the curve between two distances along it, with evenly spaced points at most `step_mm` apart."""
     lengths = arc_length(curve)
-    start, stop = np.clip([start_mm, stop_mm], 0, lengths[-1])
-    count = max(int(np.ceil((stop - start) / step_mm)), 1) + 1
-    return _interpolate(np.linspace(start, stop, count), lengths, curve)
+    count = max(int(np.ceil(lengths[-1] / step_mm)), 1) + 1
+    return _interpolate(np.linspace(0, lengths[-1], count), lengths, curve)
 
 
 def smooth(curve: np.ndarray, sigma_mm: float) -> np.ndarray:
@@ -82,13 +76,6 @@ def locate(curve: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarra
     along = along + np.minimum(past_first, 0) * (first == 0) + np.maximum(past_second, 0) * (first == len(curve) - 2)
     normal = _turned(_unit(_interpolate(along, lengths, direction)))
     return along, ((points - _interpolate(along, lengths, curve)) * normal).sum(-1)
-
-
-def offsets(curve: np.ndarray, edge: np.ndarray, along_mm: np.ndarray) -> np.ndarray:
-    """How far across the curve an edge that runs beside it lies, at distances along the curve; level past its ends."""
-    along, across = locate(curve, edge)
-    order = np.argsort(along, kind="stable")
-    return np.interp(along_mm, along[order], across[order])
 
 
 def band(anterior: np.ndarray, posterior: np.ndarray) -> np.ndarray:

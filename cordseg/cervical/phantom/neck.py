@@ -182,6 +182,8 @@ class Neck:
     def anatomy(self, plane: Plane) -> Anatomy:
         bodies = [self._body(vertebra) for vertebra in self.vertebrae if vertebra.levels[0] <= T1]
         bodies = [body for body in bodies if (body.outline.max(0) <= plane.size_mm).all()]
+        if not bodies:
+            raise RefusedError(f"A field of {self.field_mm:g} mm holds no whole vertebra.")
         discs = []
         for above, below, upper, lower in zip(bodies, bodies[1:], self.vertebrae, self.vertebrae[1:], strict=False):
             outline = curves.band(above.lower_plate, below.upper_plate)
