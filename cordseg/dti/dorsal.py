@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cordseg.dti.shapes import bounds
+from cordseg.dti.shapes import slice_boxes
 
 RIM = 0.7
 """The cord beyond this share of its radius is its rim, where gray matter comes to the surface only dorsally."""
@@ -35,9 +35,8 @@ def estimate_dorsal(
 ) -> DorsalSide:
     """Pool the cues of a stack's slices. `header` is the posterior direction, if the header deserves a vote."""
     moments, rims, surrounds = [], [], []
-    for k in np.flatnonzero(cord.any(axis=(1, 2))):
-        radius = np.sqrt(cord[k].sum() / np.pi)
-        box = (k, *bounds(cord[k], SURROUND[1] * radius / pixel))
+    radius = np.sqrt(cord.sum() / np.count_nonzero(cord.any(axis=(1, 2))) / np.pi)
+    for box in slice_boxes(cord, int(SURROUND[1] * radius / pixel.min())):
         inside = cord[box]
         offsets = np.moveaxis(np.indices(inside.shape), 0, -1) * pixel
         offsets -= offsets[inside].mean(axis=0)

@@ -4,6 +4,16 @@ from dataclasses import dataclass
 
 from cordseg.parameters import BaseParameters, parameter
 
+SIDES = {
+    "posterior": (0.0, -1.0, 0.0),
+    "anterior": (0.0, 1.0, 0.0),
+    "right": (1.0, 0.0, 0.0),
+    "left": (-1.0, 0.0, 0.0),
+    "superior": (0.0, 0.0, 1.0),
+    "inferior": (0.0, 0.0, -1.0),
+}
+"""RAS directions, by the header's name for each side."""
+
 
 @dataclass(frozen=True)
 class Parameters(BaseParameters):
@@ -12,6 +22,12 @@ class Parameters(BaseParameters):
         "Method",
         "robust can report that no white matter is left; published reproduces the paper, which cannot.",
         choices=("robust", "published"),
+    )
+    dorsal_side: str = parameter(
+        "auto",
+        "Dorsal side",
+        "The side, as the header names it, that the animal's back is on. auto estimates it from each scan.",
+        choices=("auto", *SIDES),
     )
     axial_threshold_um2_ms: float = parameter(
         0.0,

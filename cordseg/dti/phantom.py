@@ -8,9 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cordseg.dti.corrections import as_point
 from cordseg.dti.segments import CORD, DORSAL_COLUMN, GRAY, HEMORRHAGE, PARTS, SPARED
-from cordseg.image import DiffusionImage, Point
+from cordseg.image import DiffusionImage, Point, as_point
 
 PAPER_DIRECTIONS = np.array([(1, 1, 0), (1, 0, 1), (0, 1, 1), (-1, 1, 0), (0, -1, 1), (1, 0, -1)]) / np.sqrt(2)
 FIELD_MM = 10.0

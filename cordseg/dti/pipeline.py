@@ -6,28 +6,29 @@ from typing import Any, TypeVar
 import numpy as np
 
 from cordseg.dti import quality, stages
-from cordseg.dti.corrections import SIDES, Corrections, as_point
+from cordseg.dti.corrections import Corrections
 from cordseg.dti.dorsal import DorsalSide, estimate_dorsal
 from cordseg.dti.measures import UNITS, measure
-from cordseg.dti.parameters import Parameters
+from cordseg.dti.parameters import SIDES, Parameters
 from cordseg.dti.result import DtiResult
 from cordseg.dti.scan import Scan
 from cordseg.dti.segments import CORD, DORSAL_COLUMN, GRAY, HEMORRHAGE, PARTS, SPARED
-from cordseg.dti.stack import Stack
+from cordseg.dti.stack import Box, Stack
 from cordseg.errors import RefusedError
-from cordseg.image import DiffusionImage, Point
+from cordseg.image import DiffusionImage, Point, as_point
 
 Progress = Callable[[float, str], None]
 """Takes the fraction done and what is being done. To cancel, raise an exception from it."""
 MIN_IN_PLANE = 0.5
 """The share of a dorsal direction that must lie in the slices' plane."""
+AUTOMATIC, DEFAULTS = Corrections(), Parameters()
 T = TypeVar("T")
 
 
 class Pipeline:
     """Keeps its slow stages, so a second run repeats only those that the changed corrections reach."""
 
-    def __init__(self, image: DiffusionImage, parameters: Parameters = Parameters()) -> None:  # noqa: B008, RUF100
+    def __init__(self, image: DiffusionImage, parameters: Parameters = DEFAULTS) -> None:
         self.image = image
         self.parameters = parameters
         self._kept: dict[str, tuple[Hashable, Any]] = {}
@@ -36,7 +37,7 @@ class Pipeline:
         """The tensors, their maps and the mean images. They need no cord."""
         return self._stage("scan", None, lambda: Scan.prepare(self.image, self.parameters.max_b_value))
 
-    def run(self, corrections: Corrections = Corrections(), progress: Progress | None = None) -> DtiResult:  # noqa: B008, RUF100
+    def run(self, corrections: Corrections = AUTOMATIC, progress: Progress | None = None) -> DtiResult:
         report = progress or (lambda fraction, text: None)
         parameters = self.parameters
         report(0, "Fitting tensors")
@@ -53,37 +54,24 @@ class Pipeline:
         cord, hemorrhage = _edited(outlines, edits)
         if edits:
             like_white = stages.robust_white_matter(scan, cord & ~hemorrhage, parameters)
-        b0, md = stack.view(scan.b0), stack.view(scan.tensors.md)
+        has_white = bool(like_white.mask.any())
         if CORD not in edits:
-            quality.refuse_unless_cord(
-                cord[searched[0]], like_white.mask, md[searched[0]], scan.scheme.b_ms_um2, stack, parameters.voxel_scale
-            )
+            quality.refuse_unless_cord(scan, cord, searched, has_white, parameters.voxel_scale)
         elif not cord.any():
             raise RefusedError("The edited cord mask is empty, or lies outside this scan.")
         crop = searched if corrections.crop else stages.automatic_crop(cord, stack)
-        if corrections.dorsal:
-            side = _given_side(corrections.dorsal, stack)
-        else:
-            human = quality.looks_human(cord, stack, parameters.voxel_scale)
-            header = stack.in_plane(SIDES["posterior"]) if human else None
-            side = estimate_dorsal(b0, cord, like_white.mask, stack.pixel, header)
+        side = self._dorsal_side(corrections, cord, like_white.mask)
 
-        white, shown = like_white.mask, {"White matter seeds": like_white.seeds}
+        robust_cord, white, shown = cord, like_white.mask, {"White matter seeds": like_white.seeds}
         if parameters.method == "published":
-            found = np.flatnonzero(cord.any(axis=(1, 2)))
-            slices = _counter(report, 0.5, 0.75, "Outlining the cord as published")(found)
-            key = (stack.corners(crop), tuple(found), tuple(side.direction))
-            outlines = self._stage(
-                "published", key, lambda: stages.published_outlines(scan, crop, slices, side.direction, parameters)
-            )
+            outlines = self._published(cord, crop, side, _counter(report, 0.5, 0.75, "Outlining as published"))
             cord, hemorrhage = _edited(outlines, edits)
             if not cord.any():
                 raise RefusedError("The published method found no cord: nothing is bright on both b0 and the DWIs.")
             each = _counter(report, 0.75, 0.9, "Classifying white matter as published")
             white, shown = stages.published_white_class(scan, cord & ~hemorrhage, each, parameters), {}
         if parameters.axial_threshold_um2_ms:
-            white = cord & ~hemorrhage & (stack.view(scan.tensors.ad) >= parameters.axial_threshold_um2_ms)
-            shown = {}
+            white, shown = stages.above_threshold(scan, cord, hemorrhage, parameters.axial_threshold_um2_ms), {}
 
         report(0.9, "Measuring")
         spared, column = stages.split_white(white, cord, stack, side.direction, parameters)
@@ -95,17 +83,13 @@ class Pipeline:
         warnings = [
             *self.image.warnings,
             *quality.outline_warnings(cord, searched, stack, parameters.voxel_scale),
-            *quality.diffusion_warnings(md[cord], bool(like_white.mask.any()), like_white.fibres, stack),
+            *quality.diffusion_warnings(scan, cord, has_white, like_white.fibres),
+            *quality.lesion_warnings(measures.lone_dip),
         ]
-        if measures.lone_dip is not None:
-            warnings.append(
-                f"Slice {measures.lone_dip} alone has little white matter, and no hemorrhage. It is reported as the "
-                "lesion, but motion does the same to a healthy cord."
-            )
+        if parameters.method == "published":
+            warnings += quality.published_warnings(parts, robust_cord, like_white.mask, stack)
         if not side.sure:
-            warnings.append(
-                f"The dorsal side is uncertain; it was taken to be the header's {side_name}. Check or set it."
-            )
+            warnings.append(f"The dorsal side is uncertain: it was taken as the header's {side_name}. Check or set it.")
         masks = {**outlines.stages, **shown, "White matter class": white}
         report(1, "Done")
         return DtiResult(
@@ -123,6 +107,24 @@ class Pipeline:
             crop=stack.corners(crop),
             dorsal=as_point(dorsal),
             stack=stack,
+        )
+
+    def _dorsal_side(self, corrections: Corrections, cord: np.ndarray, white: np.ndarray) -> DorsalSide:
+        scan = self.scan()
+        stack = scan.stack
+        if given := corrections.dorsal or SIDES.get(self.parameters.dorsal_side):
+            return _given_side(given, stack)
+        human = quality.looks_human(cord, stack, self.parameters.voxel_scale)
+        header = stack.in_plane(SIDES["posterior"]) if human else None
+        return estimate_dorsal(stack.view(scan.b0), cord, white, stack.pixel, header)
+
+    def _published(self, cord: np.ndarray, crop: Box, side: DorsalSide, each: stages.Slices) -> stages.Outlines:
+        """The paper's outlines in the slices that have a cord: its two classes would find one in any other, too."""
+        scan, slices = self.scan(), np.flatnonzero(cord.any(axis=(1, 2)))
+        return self._stage(
+            "published",
+            (scan.stack.corners(crop), tuple(slices), tuple(side.direction)),
+            lambda: stages.published_outlines(scan, crop, each(slices), side.direction, self.parameters),
         )
 
     def _stage(self, name: str, key: Hashable, compute: Callable[[], T]) -> T:

@@ -4,7 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from cordseg.dti.stack import Stack
+from cordseg.dti.scan import Scan
+from cordseg.dti.segments import HEMORRHAGE, PARTS, SPARED
+from cordseg.dti.stack import Box, Stack
 from cordseg.errors import RefusedError
 
 HUMAN_AREA_MM2 = (25.0, 125.0)
@@ -20,6 +22,10 @@ FLUID_MD_UM2_MS = 1.7
 USUAL_MD_UM2_MS = (0.1, 1.7)
 """From fixed tissue to a human cord whose voxels hold some CSF."""
 MAX_TILT_DEGREES = 35
+MIN_KEPT_TISSUE = 0.5
+MAX_CONDITION = 10
+MIN_COHERENCE = 0.04
+"""The anisotropic part of the cord's mean tensor, over its mean diffusivity. Gray matter alone has ten times more."""
 MAX_AREA_STEP = 1.6
 """The largest ratio between the cord's areas in neighbouring slices that swelling or atrophy explains."""
 MIN_PIXELS = 30
@@ -46,27 +52,42 @@ def looks_human(cord: np.ndarray, stack: Stack, voxel_scale: float) -> bool:
     return large and not looks_enlarged(cord, stack, voxel_scale)
 
 
-def refuse_unless_cord(
-    cord: np.ndarray, white: np.ndarray, md: np.ndarray, b_ms_um2: float, stack: Stack, voxel_scale: float
-) -> None:
-    """`cord` is what was found in the slices searched, and `white` its white matter."""
+def refuse_unless_cord(scan: Scan, cord: np.ndarray, box: Box, has_white: bool, voxel_scale: float) -> None:
+    """`cord` is what was found in the `box` searched."""
     if not cord.any():
         raise RefusedError(
             "No spinal cord was found. The scan must be diffusion MRI with slices across the cord; "
             "if it is, set the crop around the cord."
         )
-    area, usual_md = cord_area_mm2(cord, stack) / voxel_scale**2, np.median(md[cord])
-    if area > MAX_AREA_MM2:
-        raise RefusedError(f"No spinal cord was found: the likeliest structure measures {area:.0f} mm2 across.")
-    if usual_md * b_ms_um2 < MIN_ATTENUATION:
-        raise RefusedError("The volumes are hardly darker than b0. Check that the gradient table is this scan's.")
-    if not white.any() and usual_md > FLUID_MD_UM2_MS:
+    if (area := cord_area_mm2(cord, scan.stack) / voxel_scale**2) > MAX_AREA_MM2:
+        raise RefusedError(f"No spinal cord was found: the likeliest structure has a section of {area:.0f} mm2.")
+    diffusivity = _diffusivity_um2_ms(scan, cord)
+    if diffusivity * scan.scheme.b_ms_um2 < MIN_ATTENUATION:
+        raise RefusedError(
+            "No spinal cord was found: the likeliest structure is hardly darker on the diffusion-weighted volumes "
+            "than on b0. Check that the gradient table is this scan's."
+        )
+    if has_white:
+        return
+    if diffusivity > FLUID_MD_UM2_MS:
         raise RefusedError("No spinal cord was found: the likeliest structure diffuses like water.")
-    if not white.any() and cord.any(axis=(1, 2)).mean() < MIN_SHARE_OF_SLICES:
+    if cord[box].any(axis=(1, 2)).mean() < MIN_SHARE_OF_SLICES:
         raise RefusedError("No spinal cord was found: nothing like one runs through the slices.")
+    mean = scan.stack.view(scan.tensors.components)[cord].mean(axis=0)
+    if np.linalg.norm([*(mean[:3] - mean[:3].mean()), *mean[3:]]) < MIN_COHERENCE * mean[:3].mean():
+        raise RefusedError(
+            "No spinal cord was found: no fibres run along the likeliest structure. If it is a cord, check that the "
+            "gradient table is this scan's."
+        )
 
 
-def outline_warnings(cord: np.ndarray, box: tuple[slice, ...], stack: Stack, voxel_scale: float) -> list[str]:
+def _diffusivity_um2_ms(scan: Scan, cord: np.ndarray) -> float:
+    """The cord's usual diffusivity, from the mean images, which a poor set of directions does not upset."""
+    b0, dwi = (np.median(scan.stack.view(volume)[cord]) + 1e-30 for volume in (scan.b0, scan.mean_dwi))
+    return float(np.log(b0 / dwi) / scan.scheme.b_ms_um2)
+
+
+def outline_warnings(cord: np.ndarray, box: Box, stack: Stack, voxel_scale: float) -> list[str]:
     """`box` is the part of the stack that was searched."""
     warnings = []
     counts = cord.sum(axis=(1, 2))
@@ -90,14 +111,17 @@ def outline_warnings(cord: np.ndarray, box: tuple[slice, ...], stack: Stack, vox
     return warnings
 
 
-def diffusion_warnings(md: np.ndarray, has_white: bool, fibres: np.ndarray, stack: Stack) -> list[str]:
-    """`md` are the cord's mean diffusivities, and `fibres` their RAS direction."""
+def diffusion_warnings(scan: Scan, cord: np.ndarray, has_white: bool, fibres: np.ndarray) -> list[str]:
+    """`fibres` is the RAS direction of fastest diffusion in the cord."""
     warnings = []
-    if not USUAL_MD_UM2_MS[0] <= (usual := np.median(md)) <= USUAL_MD_UM2_MS[1]:
+    if not USUAL_MD_UM2_MS[0] <= (usual := _diffusivity_um2_ms(scan, cord)) <= USUAL_MD_UM2_MS[1]:
+        warnings.append(f"The cord's diffusivity is {usual:.2g} um2/ms, unlike nervous tissue. Check the b-values.")
+    if scan.scheme.condition > MAX_CONDITION:
         warnings.append(
-            f"The cord's mean diffusivity is {usual:.2g} um2/ms, unlike nervous tissue. Check the b-values."
+            f"The diffusion directions are spread unevenly (condition number {scan.scheme.condition:.0f}), "
+            "so the maps and the white matter are unreliable."
         )
-    tilt = np.degrees(np.arccos(min(abs(fibres @ stack.normal), 1)))
+    tilt = np.degrees(np.arccos(min(abs(fibres @ scan.stack.normal), 1)))
     if not has_white:
         warnings.append(
             "No slice has tissue like white matter. Check that this is a spinal cord, and that the gradient table is "
@@ -107,6 +131,28 @@ def diffusion_warnings(md: np.ndarray, has_white: bool, fibres: np.ndarray, stac
         warnings.append(
             f"The fibres run {tilt:.0f} degrees off the slices' normal. Either the slices do not lie across the cord, "
             "so that areas are too large, or the gradient table's axes are swapped."
+        )
+    return warnings
+
+
+def lesion_warnings(lone_dip: int | None) -> list[str]:
+    text = "alone has little white matter, and no hemorrhage. It is reported as the lesion, but motion does the same."
+    return [] if lone_dip is None else [f"Slice {lone_dip} {text}"]
+
+
+def published_warnings(parts: np.ndarray, robust_cord: np.ndarray, like_white: np.ndarray, stack: Stack) -> list[str]:
+    """Where the paper's method shows one of its two known faults."""
+    warnings = []
+    tissue = (parts > 0) & (parts != PARTS[HEMORRHAGE])
+    if len(lost := np.flatnonzero(tissue.sum(axis=(1, 2)) < MIN_KEPT_TISSUE * robust_cord.sum(axis=(1, 2)))):
+        warnings.append(
+            f"The published method kept less than half of the cord as tissue in {_slices(lost, stack)}, "
+            "as happens when CSF is bright. Compare with the robust method."
+        )
+    if len(false := np.flatnonzero((parts == PARTS[SPARED]).any(axis=(1, 2)) & ~like_white.any(axis=(1, 2)))):
+        warnings.append(
+            f"The published method reports spared white matter in {_slices(false, stack)}, where no tissue is like "
+            "white matter: it always finds two classes. Compare with the robust method."
         )
     return warnings
 

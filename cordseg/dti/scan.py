@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cordseg.dti.scheme import Scheme, read_scheme
-from cordseg.dti.stack import Box, Stack
+from cordseg.dti.stack import Stack
 from cordseg.dti.tensor import Tensors, fit_tensors
 from cordseg.image import DiffusionImage
 
@@ -35,10 +35,10 @@ class Scan:
         t = self.tensors
         return {"ad": t.ad, "rd": t.rd, "md": t.md, "fa": t.fa, "ra": t.ra, "principal_direction": t.direction}
 
-    def dwis(self, box: Box | tuple[int | slice, ...]) -> np.ndarray:
-        """The diffusion-weighted images in a part of the stack, along the last axis. Their mean fills any gap."""
+    def dwis(self, box: tuple[int, slice, slice]) -> np.ndarray:
+        """The diffusion-weighted images in a part of a slice, along the last axis. Their mean fills any gap."""
         dwis = self.stack.view(self.image.voxels)[box][..., self.scheme.weighted]
-        return np.where(np.isfinite(dwis), dwis, self.stack.view(self.mean_dwi)[box][..., None])
+        return np.where((dwis > 0) & (dwis < np.inf), dwis, self.stack.view(self.mean_dwi)[box][..., None])
 
 
 def _mean(voxels: np.ndarray, volumes: np.ndarray) -> np.ndarray:

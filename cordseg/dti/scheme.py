@@ -12,7 +12,7 @@ MAX_B0_SHARE = 0.25
 """With stronger imaging gradients, the lowest shell serves as the reference up to this share of the highest b."""
 MIN_KEPT_SHARE = 1 / 3
 """High shells are dropped only if a shell of this share of the limit remains: lower ones hardly attenuate."""
-RANK_TOLERANCE = 0.01
+RANK_TOLERANCE = 0.005
 """Directions that span a tensor component less than this, relative to the best, do not measure it."""
 ROWS, COLUMNS = (0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)
 """The order of a tensor's six components: xx, yy, zz, xy, xz, yz."""
@@ -26,6 +26,8 @@ class Scheme:
     """The indices of the diffusion-weighted volumes in use."""
     b_ms_um2: float
     """Their mean b-value, above the reference's."""
+    condition: float
+    """How many times worse they measure the tensor's worst component than its best. Even schemes have 1.6 to 2."""
 
     @property
     def used(self) -> np.ndarray:
@@ -64,6 +66,6 @@ def read_scheme(b_matrices: np.ndarray, volumes: int, max_b_value: float) -> Sch
     low = weighted & (b <= max_b_value)
     if independent_directions(b_matrices[low & (b >= MIN_KEPT_SHARE * max_b_value)]) == 6:
         weighted = low
-    return Scheme(
-        np.flatnonzero(reference), np.flatnonzero(weighted), (b[weighted].mean() - b[reference].mean()) / 1000
-    )
+    b_ms_um2 = (b[weighted].mean() - b[reference].mean()) / 1000
+    condition = np.linalg.cond(design_rows(b_matrices[weighted]))
+    return Scheme(np.flatnonzero(reference), np.flatnonzero(weighted), float(b_ms_um2), float(condition))

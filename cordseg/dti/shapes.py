@@ -20,6 +20,12 @@ def bounds(mask: np.ndarray, margin: int | np.ndarray = 0) -> tuple[slice, ...]:
     )
 
 
+def slice_boxes(stack: np.ndarray, margin: int = 0) -> list[tuple[int, slice, slice]]:
+    """The index of each slice of a stack of masks that is not empty, with the box around its mask."""
+    boxes = [(k, bounds(mask, margin)) for k, mask in enumerate(stack) if mask.any()]
+    return [(k, rows, columns) for k, (rows, columns) in boxes]
+
+
 def filled(mask: np.ndarray) -> np.ndarray:
     """A mask with its holes. Labelling the background once is several times faster than `binary_fill_holes`."""
     background, _ = ndimage.label(np.pad(~mask, 1, constant_values=True))

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from cordseg.dti.corrections import as_point
 from cordseg.errors import RefusedError
-from cordseg.image import Image, Point, transform
+from cordseg.image import Image, Point, as_point, transform
 
 THICK = 1.25
 """An axis whose voxels are this many times longer than the others' is the one that the slices were stacked along."""

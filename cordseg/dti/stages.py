@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from cordseg.dti import published
 from cordseg.dti.parameters import Parameters
@@ -18,7 +19,7 @@ from cordseg.dti.robust.white_matter import (
     sizeable,
 )
 from cordseg.dti.scan import Scan
-from cordseg.dti.shapes import CordFrame, bounds
+from cordseg.dti.shapes import EIGHT, CordFrame, bounds, slice_boxes
 from cordseg.dti.stack import Box, Stack
 
 MIN_WHITE_SHARE, SURE_SHARE_OF_SLICES = 0.02, 0.6
@@ -84,7 +85,7 @@ def automatic_crop(cord: np.ndarray, stack: Stack) -> Box:
     """All the slices, and a rectangle around the cord that it fills a fifth of, or less if it runs obliquely."""
     sizes = np.array([[s.stop - s.start for s in bounds(mask)] for mask in cord if mask.any()])
     wanted = np.median(sizes, axis=0) * np.sqrt(np.pi / 4 / CORD_SHARE_OF_CROP)
-    shadow = cord.any(axis=0)
+    shadow = cord.max(axis=0)
     taken = np.array([s.stop - s.start for s in bounds(shadow)])
     return (slice(0, len(cord)), *bounds(shadow, np.ceil(np.maximum((wanted - taken) / 2, np.maximum(wanted / 8, 3)))))
 
@@ -95,7 +96,7 @@ def published_outlines(
     stack = scan.stack
     cord, hemorrhage, stages = np.zeros(stack.shape, bool), np.zeros(stack.shape, bool), _blank_stages(stack)
     for k in slices:
-        crop = (k, *box[1:])
+        crop = (k, box[1], box[2])
         found = published.cord_stages(stack.view(scan.b0)[crop], scan.dwis(crop), parameters)
         *_, s_excl, s_incl = found.values()
         if s_incl.any():
@@ -109,11 +110,19 @@ def published_outlines(
 
 def published_white_class(scan: Scan, tissue: np.ndarray, each: Slices, parameters: Parameters) -> np.ndarray:
     white = np.zeros_like(tissue)
-    for k in each(np.flatnonzero(tissue.any(axis=(1, 2)))):
-        box = (k, *bounds(tissue[k]))
+    boxes = slice_boxes(tissue)
+    for box in (boxes[i] for i in each(range(len(boxes)))):
         maps = np.stack([scan.stack.view(scan.maps[name])[box] for name in ("ra", "ad", "rd")], axis=-1)
         white[box] = published.white_class(maps, scan.dwis(box), tissue[box], parameters)
     return white
+
+
+def above_threshold(scan: Scan, cord: np.ndarray, hemorrhage: np.ndarray, threshold_um2_ms: float) -> np.ndarray:
+    """The tissue whose AD reaches a threshold. CSF lifts the AD of the cord's outer voxels past any threshold, so
+    they count only beside an inner voxel that does."""
+    in_plane = EIGHT[None]
+    above = cord & ~hemorrhage & (scan.stack.view(scan.tensors.ad) >= threshold_um2_ms)
+    return above & ndimage.binary_dilation(above & ndimage.binary_erosion(cord, in_plane), in_plane)
 
 
 def split_white(
@@ -121,8 +130,7 @@ def split_white(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Spared white matter and the dorsal column, without the groups that are too small."""
     spared, column = np.zeros_like(white), np.zeros_like(white)
-    for k in np.flatnonzero(white.any(axis=(1, 2))):
-        box = (k, *bounds(cord[k], 1))
+    for box in slice_boxes(cord, 1):
         frame = _frame(cord[box], stack, dorsal)
         if parameters.method == "published":
             spared[box], column[box] = published.split_white(white[box], frame, parameters)

@@ -13,15 +13,15 @@ from cordseg.dti.scheme import design_rows
 BLOCK = 8192
 """Voxels fitted at once, so that the working set stays in the cache."""
 SIGNAL_FLOOR = 1e-3
-"""A signal counts as at least this share of the voxel's highest: it has a logarithm, and almost no weight."""
-RIDGE = 1e-7
-"""Keeps a pivot positive, relative to its diagonal element, when too few volumes carry weight."""
+"""A signal counts as at least this share of the voxel's highest, at which it has almost no weight."""
+MIN_PIVOT = 1e-5
+"""Relative to its diagonal element. A smaller one means that too few directions carry weight."""
 TINY = np.float32(1e-30)
 
 
 @dataclass(frozen=True, eq=False)
 class Tensors:
-    """float32 volumes on the scan's grid. All are 0 where there is no signal."""
+    """float32 volumes on the scan's grid. All are 0 where too few volumes have signal."""
 
     components: np.ndarray
     """Shape (..., 6): xx, yy, zz, xy, xz, yz."""
@@ -35,7 +35,7 @@ class Tensors:
 
 
 def fit_tensors(voxels: np.ndarray, b_matrices: np.ndarray) -> Tensors:
-    """Fit `voxels[..., n]`, taken with `b_matrices[n]` (s/mm2). A sample that is not finite is left out."""
+    """Fit `voxels[..., n]`, taken with `b_matrices[n]` (s/mm2). Only finite samples above 0 are used."""
     design = np.column_stack([-design_rows(b_matrices), np.ones(len(b_matrices))])
     # An orthonormal basis keeps the normal equations well conditioned in single precision.
     basis, triangle = np.linalg.qr(design)
@@ -59,36 +59,38 @@ def fit_tensors(voxels: np.ndarray, b_matrices: np.ndarray) -> Tensors:
 def _fit(block: np.ndarray, basis: np.ndarray) -> np.ndarray:
     """The log signals' coordinates in the basis. The weights are the squared signals that an ordinary fit predicts."""
     signal = block.astype(np.float32, order="C")
-    missing = ~np.isfinite(signal)
-    holed = missing.any(axis=0)
-    signal[missing] = 0
+    present = (signal > 0) & (signal < np.inf)
+    counts = present.sum(axis=0, dtype=np.int16)
+    size = basis.shape[1]
+    if gaps := (counts < len(basis)).any():
+        present &= counts >= size
+        signal[~present] = 0
     signal /= np.maximum(signal.max(axis=0), TINY)
     logs = np.log(np.maximum(signal, SIGNAL_FLOOR, out=signal), out=signal)
-    logs[:, logs.max(axis=0) < -1] = 0
+    if gaps:
+        logs *= present
     fit = basis.T @ logs
-    if holed.any():
-        fit[:, holed] = _weighted_fit(logs[:, holed], (~missing[:, holed]).astype(np.float32), basis)
-    if len(basis) > 7:  # Seven volumes are met exactly, whatever their weights.
+    if (holed := (counts >= size) & (counts < len(basis))).any():
+        fit[:, holed] = _weighted_fit(logs[:, holed], present[:, holed].astype(np.float32), basis)
+    if len(basis) > size:  # Seven volumes are met exactly, whatever their weights.
         predicted = basis @ fit
         weights = np.exp(2 * np.clip(predicted, np.float32(np.log(SIGNAL_FLOOR)), 1))
-        weights[missing] = 0
-        fit += _weighted_fit(logs - predicted, weights, basis)
-    if holed.any():
-        kept = np.flatnonzero(holed)
-        fit[:, kept[np.linalg.matrix_rank(~missing.T[kept, :, None] * basis, tol=1e-3) < 7]] = 0
+        fit += _weighted_fit(logs - predicted, weights * present if gaps else weights, basis)
     return fit
 
 
 def _weighted_fit(values: np.ndarray, weights: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    """Solve each voxel's normal equations by Gaussian elimination on their upper triangle."""
+    """Solve each voxel's normal equations by Gaussian elimination on their upper triangle. 0 if they are singular."""
     size = basis.shape[1]
     rows, columns = np.triu_indices(size)
     packed = (basis[:, rows] * basis[:, columns]).T @ weights
     upper = np.split(packed, np.flatnonzero(np.diff(rows)) + 1)
-    least = RIDGE * packed[rows == columns] + np.float32(1e-12)
+    least = MIN_PIVOT * packed[rows == columns] + np.float32(1e-12)
     solution = basis.T @ (weights * values)
+    singular = np.zeros(values.shape[1], bool)
     for i, row in enumerate(upper):
-        np.maximum(row[0], least[i], out=row[0])
+        singular |= row[0] < least[i]
+        row[0, singular] = np.inf
         factors = row[1:] / row[0]
         for j, factor in enumerate(factors, 1):
             upper[i + j] -= factor * row[j:]
@@ -96,7 +98,7 @@ def _weighted_fit(values: np.ndarray, weights: np.ndarray, basis: np.ndarray) ->
     for i in reversed(range(size)):
         solution[i] -= np.einsum("jv,jv->v", upper[i][1:], solution[i + 1 :])
         solution[i] /= upper[i][0]
-    return solution
+    return solution * ~singular
 
 
 def _fill_maps(components: np.ndarray, out: np.ndarray) -> None:

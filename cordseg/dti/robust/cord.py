@@ -19,7 +19,7 @@ FLUID_KEEPS = 0.65
 """Fluid keeps less than this share of what cord tissue keeps of its b0 signal."""
 MIN_CONTRAST = 1.5
 """How many times brighter than its surroundings a cord is on the DWIs, at least."""
-MIN_CONTRAST_TO_NOISE = 3.5
+MIN_CONTRAST_TO_NOISE = 2.5
 MIN_PIXELS = 9
 MIN_SOLIDITY = 0.75
 """A cord fills this much of its convex hull, at least."""

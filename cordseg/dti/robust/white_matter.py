@@ -8,7 +8,7 @@ from scipy import ndimage
 from cordseg.dti.cem import classify
 from cordseg.dti.parameters import Parameters
 from cordseg.dti.scheme import COLUMNS, ROWS
-from cordseg.dti.shapes import CordFrame, bounds, groups_with, local_mean
+from cordseg.dti.shapes import CordFrame, groups_with, local_mean, slice_boxes
 
 SMOOTHING = 0.025
 """Seeds are sought after smoothing by this share of the square root of the cord's area."""
@@ -42,7 +42,7 @@ def excess_diffusivity(components: np.ndarray, direction: np.ndarray) -> np.ndar
     Unlike FA it is not raised by noise, and hardly lowered by CSF in the voxel, since b0 cancels out of it.
     """
     weights = (1.5 * np.outer(direction, direction) - 0.5 * np.eye(3))[ROWS, COLUMNS] * [1, 1, 1, 2, 2, 2]
-    return sum(components[..., i] * np.float32(weight) for i, weight in enumerate(weights) if abs(weight) > 1e-6)
+    return np.einsum("...c,c->...", components, weights.astype(np.float32))
 
 
 def find_white_matter(
@@ -58,8 +58,7 @@ def find_white_matter(
     least_ratio = 3 * fa / np.sqrt(3 - 2 * fa**2)
 
     slices = []
-    for k in np.flatnonzero(tissue.any(axis=(1, 2))):
-        box = (k, *bounds(tissue[k], 1))
+    for box in slice_boxes(tissue, 1):
         inside, tensors = tissue[box], components[box]
         # A curved cord's direction is followed, but steadied by the whole scan's where a slice has few fibres.
         excess = excess_diffusivity(tensors, _main_axis(tensors[inside].mean(axis=0) + overall / 2))

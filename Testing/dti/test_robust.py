@@ -1,0 +1,152 @@
+import json
+
+import nibabel as nib
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import ndimage
+from skimage.morphology import convex_hull_image
+
+from cordseg.agreement import jaccard
+from cordseg.dti import shapes
+from cordseg.dti.phantom import make_phantom
+from cordseg.dti.segments import CORD, DORSAL_COLUMN, HEMORRHAGE, SPARED
+from cordseg.dti.threshold import threshold_from_controls
+from cordseg.errors import RefusedError
+from cordseg.io import read_diffusion
+from Testing.dti.helpers import column, degrees_between, phantom, segment, with_voxels
+
+
+def overlaps(truth, result, *names):
+    return [jaccard(result.segmentation.mask(name), truth.mask(name)) for name in names]
+
+
+def test_a_control_has_white_matter_and_no_lesion():
+    truth = phantom(injury=0)
+    result = segment(truth.image)
+    assert min(overlaps(truth, result, CORD, SPARED, DORSAL_COLUMN)) > 0.88
+    assert not result.segmentation.mask(HEMORRHAGE).any()
+    assert (result.status, result.summary["epicentre_slice"], result.summary["lesion_length_mm"]) == ("ok", None, 0)
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {},
+        {"hemorrhage": "edge"},
+        {"csf_brightness": 3},
+        {"csf_brightness": 0.8, "hemorrhage": "edge"},
+        {"shading": 0.7},
+        {"diffusivity_scale": 0.5},
+        {"diffusivity_scale": 0.5, "csf_brightness": 3},
+        {"snr": 14},
+        {"slices": 1},
+    ],
+    ids=str,
+)
+def test_a_contused_cord(keywords):
+    truth = phantom(**keywords)
+    result = segment(truth.image)
+    cord, blood, spared = overlaps(truth, result, CORD, HEMORRHAGE, SPARED)
+    assert cord > 0.95
+    assert blood > 0.8
+    assert spared > 0.82
+    assert result.warnings == ()
+
+
+@pytest.mark.parametrize("scale", [1, 0.5])
+def test_none_is_reported_where_none_is_left(scale):
+    spared = column(segment(phantom(injury=1, diffusivity_scale=scale).image), "spared_white_matter_percent")
+    assert spared[1] == 0
+    assert min(spared[0], spared[2]) > 10
+
+
+def test_a_scan_with_no_white_matter_at_all_reports_none_and_asks_for_review():
+    result = segment(phantom(injury=1, slices=1).image)
+    assert result.summary["spared_white_matter_volume_mm3"] == 0
+    assert result.status == "review"
+
+
+def test_white_matter_whose_diffusivities_fell_together_is_not_spared():
+    """Its anisotropy is unchanged, so only the animal's other slices show that it is injured."""
+    healthy, stalled = phantom(injury=0), phantom(injury=0, diffusivity_scale=0.35)
+    voxels = healthy.image.voxels.copy()
+    voxels[:, :, 1] = stalled.image.voxels[:, :, 1]
+    assert column(segment(with_voxels(healthy.image, voxels)), "spared_white_matter_percent")[1] < 5
+
+
+def test_a_cyst_is_cord_but_not_hemorrhage():
+    truth = phantom(injury=0.6)
+    voxels, cyst = truth.image.voxels.copy(), truth.mask(HEMORRHAGE)
+    voxels[ndimage.binary_dilation(cyst, np.ones((3, 3, 1)))] = [800, *[40] * 6]
+    found = segment(with_voxels(truth.image, voxels)).segmentation
+    assert found.mask(CORD)[cyst].all()
+    assert not found.mask(HEMORRHAGE).any()
+    assert not found.mask(SPARED)[cyst].any()
+
+
+@settings(max_examples=12)
+@given(st.floats(0, 360), st.sampled_from([0, 0.5]), st.integers(0, 1000))
+def test_the_dorsal_side_is_found_however_the_animal_lies(roll, injury, seed):
+    truth = make_phantom(size=112, slices=2, roll_degrees=roll, injury=injury, seed=seed)
+    result = segment(truth.image)
+    assert degrees_between(result.dorsal, truth.dorsal) < 10
+    assert min(overlaps(truth, result, CORD, SPARED)) > 0.85
+
+
+def test_an_excised_cord_needs_neither_vertebra_nor_shading():
+    truth = phantom(injury=0, shading=0, roll_degrees=180, diffusivity_scale=0.5)
+    noise = np.random.default_rng(0).rayleigh(18, truth.image.voxels.shape)
+    result = segment(with_voxels(truth.image, np.where(truth.mask(CORD)[..., None], truth.image.voxels, noise)))
+    assert degrees_between(result.dorsal, truth.dorsal) < 10
+    assert min(overlaps(truth, result, CORD, SPARED)) > 0.88
+
+
+def test_the_threshold_from_controls_finds_spared_white_matter_and_its_absence():
+    threshold = threshold_from_controls([segment(phantom(injury=0, seed=seed).image).summary for seed in (0, 1)])
+    assert 1.3 < threshold < 1.9
+    truth = phantom(injury=1)
+    result = segment(truth.image, axial_threshold_um2_ms=threshold)
+    assert overlaps(truth, result, SPARED)[0] > 0.7
+    assert column(result, "spared_white_matter_percent")[1] < 1
+
+
+def test_the_threshold_pools_the_spread_within_and_between_animals():
+    def control(mean, sd):
+        return {"spared_white_matter_ad_mean_um2_ms": mean, "spared_white_matter_ad_sd_um2_ms": sd}
+
+    assert threshold_from_controls([control(1.7, 0.4), control(2.3, 0.4), control(None, None)]) == pytest.approx(1)
+    with pytest.raises(RefusedError, match="No control"):
+        threshold_from_controls([control(None, None)])
+
+
+@given(st.integers(0, 10_000))
+def test_filling_and_hulls_agree_with_the_libraries(seed):
+    mask = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=(20, 24)), 1) > 0.1
+    assert (shapes.filled(mask) == ndimage.binary_fill_holes(mask)).all()
+    ours, theirs = shapes.convex_hull(mask), convex_hull_image(mask, offset_coordinates=False)
+    assert ours[theirs].all()
+    assert jaccard(ours, theirs) > 0.95
+
+
+@pytest.mark.parametrize("halved", [False, True])
+@pytest.mark.parametrize(
+    "name", ["human-errsm23", "human-sct-2017", "sim-102-moderate", "sim-107-severe", "sim-203-severe"]
+)
+def test_the_outside_scans(shared_data, name, halved):
+    case = shared_data / "dwi" / name
+    image, truth = read_diffusion(case / "dwi.nii.gz"), np.asarray(nib.load(case / "truth.nii.gz").dataobj)
+    if halved:
+        b0 = image.voxels[..., image.b_values < 50].mean(axis=-1, keepdims=True)
+        image = with_voxels(image, np.sqrt(np.abs(b0 * image.voxels)))
+    result = segment(image)
+    assert jaccard(result.parts > 0, truth > 0) > 0.9
+    if side := json.loads((case / "about.json").read_text()).get("dorsal"):
+        dorsal = image.to_ras[:3, "ij".index(side[1])] * int(side[0] + "1")
+        assert degrees_between(result.dorsal, dorsal / np.linalg.norm(dorsal)) < 15
+        assert jaccard(result.segmentation.mask(SPARED), truth == 2) > 0.85
+        assert (result.segmentation.mask(SPARED).any(axis=(0, 1)) == (truth == 2).any(axis=(0, 1))).all()
+    else:
+        assert result.summary["dorsal_side"] == "posterior"
+        assert not result.segmentation.mask(HEMORRHAGE).any()
