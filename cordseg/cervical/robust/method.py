@@ -11,7 +11,8 @@ from cordseg.cervical.levels import C2, NAMES, disc_name
 from cordseg.cervical.plane import Stack
 from cordseg.cervical.robust import doubts
 from cordseg.cervical.robust.bodies import Outlines
-from cordseg.cervical.robust.edges import find_canal, find_cord
+from cordseg.cervical.robust.canal import find_canal
+from cordseg.cervical.robust.cord import find_cord
 from cordseg.cervical.robust.ladder import with_marks
 from cordseg.cervical.robust.survey import Survey, survey
 from cordseg.cervical.stages import Canal, Column, Located

@@ -6,8 +6,9 @@ import numpy as np
 
 from cordseg.cervical import curves
 from cordseg.cervical.plane import Plane, Stack
+from cordseg.cervical.robust.canal import find_canal
 from cordseg.cervical.robust.contrast import Signal
-from cordseg.cervical.robust.edges import find_canal, find_cord
+from cordseg.cervical.robust.cord import find_cord
 from cordseg.cervical.robust.ladder import SIZES, Ladder, climb
 from cordseg.cervical.robust.landmarks import profiles, top_odds
 from cordseg.cervical.robust.ribbon import Ribbon, find_ribbon
