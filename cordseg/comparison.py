@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations, product
+from itertools import combinations, product, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +11,12 @@ import numpy as np
 from cordseg import __version__
 from cordseg.agreement import dice, hausdorff_masks_mm, jaccard, majority_vote
 from cordseg.api import Location
+from cordseg.cervical.masks import CANAL
 from cordseg.edited_mask import EditedMask
 from cordseg.errors import RefusedError
 from cordseg.image import transform
 from cordseg.io.guards import MAX_VOXELS
+from cordseg.io.results import SEGMENTATION, read_record
 from cordseg.io.results.folder import replacing
 from cordseg.io.results.segments import read_segments
 from cordseg.io.results.tables import plain, write_table
@@ -33,36 +35,35 @@ def compare(
     *,
     test: Location | None = None,
     labels: Mapping[int, str] | None = None,
-    midsagittal: bool = False,
     pixel_size_mm: float | None = None,
 ) -> list[dict[str, Cell]]:
     """Jaccard, Dice and Hausdorff distance: a row for each segment and pair, written to `out` if it names a folder.
 
     Segments are matched by name, on the voxel grid of the first file that has them. Three or more `raters` are also
     compared with their majority vote. `test` is compared with them all, but has no vote. `labels` names the values of
-    plain label maps. With `midsagittal`, only the front-to-back lines of voxels that every mask reaches count.
+    plain label maps. A cervical result lies on the midsagittal surface, so other files are compared with it there.
     """
     paths = [Path(path) for path in (*raters, *([test] if test else []))]
     if len(paths) < 2:
         raise RefusedError("A comparison needs at least two segmentations.")
     segments: dict[str, dict[str, EditedMask]] = {}
+    canals: dict[str, EditedMask] = {}
     names = _short_names(paths)
     for name, path in zip(names, paths, strict=True):
-        for mask in read_segments(path, labels or {}, pixel_size_mm).values():
+        own = read_segments(path, labels or {}, pixel_size_mm)
+        for mask in own.values():
             segments.setdefault(mask.name.casefold(), {})[name] = mask
-    rows = [
-        row
-        for masks in segments.values()
-        if len(masks) > 1
-        for row in _compare_segment(masks, names[: len(raters)], midsagittal)
-    ]
+        if CANAL in own and read_record(path.parent if path.name == SEGMENTATION else path):
+            canals[name] = own[CANAL]
+    shared = [masks for masks in segments.values() if len(masks) > 1]
+    rows = [row for masks in shared for row in _compare_segment(masks, names[: len(raters)], canals)]
     lone = ", ".join(mask.name for masks in segments.values() if len(masks) == 1 for mask in masks.values())
     if not rows:
         raise RefusedError(f"The segmentations share no segment: they have {lone}. Name label values with --label.")
     if lone:
         log.warning("Only one segmentation has these, so they are not compared: %s.", lone)
     if out is not None:
-        index = {"format_version": FORMAT_VERSION, "software_version": __version__, "midsagittal": midsagittal}
+        index = {"format_version": FORMAT_VERSION, "software_version": __version__}
         with replacing(Path(out), "agreement.json", index) as new:
             write_table(new / AGREEMENT, rows)
     return rows
@@ -73,7 +74,7 @@ def _short_names(paths: Sequence[Path]) -> list[str]:
     parts = [Path(os.path.normpath(path.absolute())).parts for path in paths]
     if len(set(parts)) < len(parts):
         raise RefusedError("A segmentation is named twice. Name each one once.")
-    shared = len(os.path.commonprefix([own[:-1] for own in parts]))
+    shared = len([*takewhile(lambda level: len(set(level)) == 1, zip(*(own[:-1] for own in parts), strict=False))])
     return ["/".join(own[shared:]) for own in parts]
 
 
@@ -100,19 +101,19 @@ def _common_grid(masks: Sequence[EditedMask]) -> tuple[tuple[int, ...], np.ndarr
 
 
 def _compare_segment(
-    stored: Mapping[str, EditedMask], raters: Sequence[str], midsagittal: bool
+    stored: Mapping[str, EditedMask], raters: Sequence[str], canals: Mapping[str, EditedMask]
 ) -> Iterator[dict[str, Cell]]:
+    """`canals` are those of the cervical results. They show which slice the surface takes in each row."""
     segment = next(iter(stored.values())).name
     shape, to_ras = _common_grid(list(stored.values()))
     spacing_mm = np.linalg.norm(to_ras[:3, :3], axis=0)
     masks = {name: mask.on_grid(shape, to_ras) for name, mask in stored.items()}
+    surfaces = [masks[name] | canal.on_grid(shape, to_ras) for name, canal in canals.items() if name in masks]
+    midsagittal = 0 < len(surfaces) < len(masks)
     if midsagittal:
         front_to_back = int(np.abs(to_ras[1, :3] / spacing_mm).argmax())
-        lines = np.all([mask.any(front_to_back, keepdims=True) for mask in masks.values()], axis=0)
-        if not lines.any():
-            log.warning("The masks of %s share no front-to-back line, so they are compared whole.", segment)
-        else:
-            masks = {name: mask & lines for name, mask in masks.items()}
+        on_surface = np.any(surfaces, axis=0).any(front_to_back, keepdims=True)
+        masks = {name: mask & on_surface for name, mask in masks.items()}
     if len(votes := [masks[name] for name in raters if name in masks]) >= MIN_VOTERS:
         masks[VOTE] = majority_vote(votes)
     voxel_mm3 = abs(np.linalg.det(to_ras[:3, :3]))
@@ -124,4 +125,10 @@ def _compare_segment(
             "first_volume_mm3": one.sum() * voxel_mm3,
             "second_volume_mm3": other.sum() * voxel_mm3,
         }
-        yield {"segment": segment, "first": first, "second": second} | {k: plain(v) for k, v in measures.items()}
+        pair = {
+            "segment": segment,
+            "first": first,
+            "second": second,
+            "extent": "midsagittal" if midsagittal else "whole",
+        }
+        yield pair | {k: plain(v) for k, v in measures.items()}

@@ -19,7 +19,7 @@ _BIDS_DEPTH = 4
 """A scan lies in root/sub-1/ses-1/anat."""
 
 
-def gather(workflow: Workflow, inputs: Iterable[Path], options: Mapping[str, Any]) -> list[Scan]:
+def gather(workflow: Workflow, inputs: Iterable[Path], options: Mapping[str, Any], encoding: str | None) -> list[Scan]:
     """Each scan once, in the order given. `options` are the reader's, for the scans that have none of their own."""
     from_sheets: list[Scan] = []
     found: list[Scan] = []
@@ -28,7 +28,7 @@ def gather(workflow: Workflow, inputs: Iterable[Path], options: Mapping[str, Any
         if path.suffix.lower() in WORKBOOKS:
             raise RefusedError(f"{path} is a workbook. Save its study sheet as CSV, and name that file.")
         if path.suffix.lower() in SHEETS:
-            scans = read_sheet(path, workflow)
+            scans = read_sheet(path, workflow, encoding)
             from_sheets += scans
         else:
             paths = sorted(find_scans(path, workflow.name), key=natural_order)

@@ -14,8 +14,7 @@ from cordseg.batch.study import Day, Scan, natural_order
 from cordseg.errors import RefusedError
 from cordseg.io.results.tables import read_table
 
-CONTROL_NAMES = (("control", "controls", "ctrl", "ctl"), ("sham", "shams"), ("uninjured", "naive", "naïve"))
-"""What a study may call its controls, likeliest first."""
+CONTROL_NAMES = ("control", "controls", "ctrl", "ctl", "sham", "shams", "uninjured", "naive", "naïve")
 SPARED_AREA, EPICENTRE_AREA = "spared_white_matter_area_mm2", "epicentre_spared_white_matter_area_mm2"
 SPARED_SHARE, EPICENTRE_SHARE = (
     name.replace("area_mm2", "percent_of_controls") for name in (SPARED_AREA, EPICENTRE_AREA)
@@ -46,7 +45,10 @@ def control_group(scans: Iterable[Scan], named: str | None) -> str:
     """The group that the user named, or else the one whose name says that it is the controls; empty if none does."""
     groups = {scan.group.casefold(): scan.group for scan in scans if scan.group}
     if not named:
-        return next((groups[name] for names in CONTROL_NAMES for name in names if name in groups), "")
+        likely = [group for name, group in groups.items() if name in CONTROL_NAMES]
+        if len(likely) > 1:
+            raise RefusedError(f"The controls may be {' or '.join(likely)}. Name their group with --control.")
+        return likely[0] if likely else ""
     if named.casefold() not in groups:
         raise RefusedError(
             f'No scan is in the control group "{named}". The groups are: {", ".join(groups.values()) or "none"}.'

@@ -55,7 +55,8 @@ class Job:
     def stamp(self) -> dict[str, Any]:
         """What the last run of this same request left; empty if there was none."""
         stamp = read_index(self.folder / STAMP)
-        return stamp if stamp.get("request") == self.request else {}
+        defaults = asdict(self.workflow.parameters()) | asdict(self.workflow.options())
+        return stamp if stamp and defaults | stamp["request"] == defaults | self.request else {}
 
     def record(self, stamp: dict[str, Any]) -> dict[str, Any]:
         """The `result.json` that a stamp vouches for; empty if there is none."""

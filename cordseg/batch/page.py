@@ -148,7 +148,7 @@ def _groups(tables: Mapping[str, list[Row]], control: str) -> Markup:
             "no lesion. A lesion that reaches the end of its scan is longer than measured. ",
             against,
         ),
-        tag("div", charts, class_="row apart"),
+        tag("div", charts, class_="row"),
     )
 
 

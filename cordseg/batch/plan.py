@@ -14,13 +14,13 @@ from cordseg import __version__
 from cordseg.batch.study import Scan, located
 from cordseg.errors import RefusedError
 from cordseg.io.formats import stem
-from cordseg.io.results import RESULT
+from cordseg.io.results import BATCH, RESULT
 from cordseg.io.results.folder import json_bytes, kept_path, read_index, replace_file, writing_to
 from cordseg.parameters import BaseParameters
 from cordseg.workflows import FILE_OPTIONS, WORKFLOWS, Workflow
 
 FORMAT_VERSION = 1
-PLAN, SCANS = "batch.json", "scans"
+SCANS = "scans"
 MAX_NAME_LETTERS = 60
 """Keeps a name within every file system's limit, in any alphabet."""
 WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
@@ -46,7 +46,7 @@ class Plan:
         if read_index(folder / RESULT):
             raise RefusedError(f"{folder} holds the result of a single scan. Give the batch a folder of its own.")
         known: dict[str, Scan] = {}
-        if read_index(folder / PLAN):
+        if read_index(folder / BATCH):
             before = cls.read(folder)
             if before.workflow != workflow:
                 raise RefusedError(f"{folder} holds a {before.workflow.name} batch. Choose another folder.")
@@ -57,9 +57,9 @@ class Plan:
 
     @classmethod
     def read(cls, folder: Path) -> "Plan":
-        data = read_index(folder / PLAN)
+        data = read_index(folder / BATCH)
         if not data:
-            raise RefusedError(f"{folder} is not a batch folder: it has no {PLAN}. Make one with cordseg batch.")
+            raise RefusedError(f"{folder} is not a batch folder: it has no {BATCH}. Make one with cordseg batch.")
         try:
             if data["format_version"] > FORMAT_VERSION:
                 raise RefusedError(f"{folder} was written by a later release of cordseg. Update cordseg to use it.")
@@ -70,7 +70,7 @@ class Plan:
             )
             return cls(folder, workflow, workflow.parameters(**data["parameters"]), scans, data["control"], earlier)
         except (LookupError, TypeError, AttributeError) as error:
-            raise RefusedError(f"{folder / PLAN} is damaged. Delete it and run the batch again.") from error
+            raise RefusedError(f"{folder / BATCH} is damaged. Delete it and run the batch again.") from error
 
     def write(self) -> None:
         data = {
@@ -82,7 +82,7 @@ class Plan:
             "scans": {name: _store(scan, self.folder) for name, scan in self.scans.items()},
             "earlier": {name: _store(scan, self.folder) for name, scan in self.earlier.items()},
         }
-        path = self.folder / PLAN
+        path = self.folder / BATCH
         with writing_to(self.folder):
             if path.exists() and not read_index(path):
                 path.replace(kept_path(path))

@@ -31,6 +31,7 @@ def run_batch(
     *,
     jobs: int | None = None,
     scheduler: str | None = None,
+    encoding: str | None = None,
     control: str | None = None,
     threshold_from_controls: bool = False,
     progress: Callable[[int, int, int], object] = lambda finished, reused, total: None,
@@ -38,10 +39,11 @@ def run_batch(
 ) -> list[Entry]:
     """Run `cervical` or `dti` on scans, folders, BIDS trees and study sheets, and return where each scan stands.
 
-    It uses `jobs` processes (one a core unless given), or the Dask `scheduler` at that address. `control` names the
-    control animals' group, and `threshold_from_controls` takes the axial diffusivity threshold from them. `progress`
-    is told how many scans are finished, how many of those an earlier run had done, and how many there are.
-    `settings` are as for one scan. A scan that cannot be used does not raise: its entry says why.
+    It uses `jobs` processes (one a core unless given), or the Dask `scheduler` at that address. `encoding` is that
+    of a sheet that is not Unicode. `control` names the control animals' group, and `threshold_from_controls` takes the
+    axial diffusivity threshold from them. `progress` is told how many scans are finished, how many of those an earlier
+    run had done, and how many there are. `settings` are as for one scan. A scan that cannot be used does not raise:
+    its entry says why.
     """
     if workflow not in WORKFLOWS:
         raise RefusedError(f"The workflow must be one of {', '.join(WORKFLOWS)}, not {workflow!r}.")
@@ -49,7 +51,7 @@ def run_batch(
         raise RefusedError(f"The number of jobs must be at least 1, not {jobs}.")
     kind, folder = WORKFLOWS[workflow], Path(out).resolve()
     parameters, options = kind.split(settings)
-    scans = gather(kind, map(Path, [inputs] if isinstance(inputs, str | PathLike) else inputs), options)
+    scans = gather(kind, map(Path, [inputs] if isinstance(inputs, str | PathLike) else inputs), options, encoding)
     if not scans:
         raise RefusedError("The batch was given no scan.")
     plan = Plan.make(folder, kind, parameters, scans, control_group(scans, control) if kind is DTI else "")

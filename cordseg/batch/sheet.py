@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import logging
 import re
 import unicodedata
@@ -11,8 +12,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
-
 from cordseg.batch.study import Scan, located, parse_day, parse_number
 from cordseg.errors import RefusedError
 from cordseg.workflows import FILE_OPTIONS, Workflow, short_name
@@ -20,7 +19,9 @@ from cordseg.workflows import FILE_OPTIONS, Workflow, short_name
 MAX_SHEET_BYTES = 50_000_000
 """Room for some 200,000 scans."""
 MAX_TITLE_ROWS = 30
-EXCEL_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949", "cp950"]
+WESTERN_CODE_PAGE = "cp1252"
+ANOTHER_ALPHABET = re.compile(r"\ufffd|[^\x00-\x7f]{3}")
+"""What text in any other of Excel's code pages tends to look like when it is read as the Western one."""
 HEADINGS = {
     "path": ("path", "file", "file_path", "filepath", "file_name", "filename", "scan"),
     "subject": ("subject", "subject_id", "participant_id", "animal", "animal_id", "mouse", "patient"),
@@ -32,17 +33,18 @@ HEADINGS = {
 log = logging.getLogger("cordseg")
 
 
-def read_rows(path: Path, headings: Collection[str]) -> Iterator[tuple[int, dict[str, str]]]:
+def read_rows(
+    path: Path, headings: Collection[str], encoding: str | None = None
+) -> Iterator[tuple[int, dict[str, str]]]:
     """Each line's number and cells by heading. The header is the first row that has one of the given headings."""
     try:
         if path.stat().st_size > MAX_SHEET_BYTES:
             raise RefusedError(f"{path} is too large for a study sheet: the limit is {MAX_SHEET_BYTES // 10**6} MB.")
-        text = str(from_bytes(path.read_bytes(), cp_isolation=EXCEL_ENCODINGS, threshold=1).best() or "")
-        header, rows = _find_header(path, text, headings)
+        header, rows = _find_header(path, _decode(path, encoding), headings)
         for row in rows:
             cells = [cell.strip() for cell in row]
             if any(cells[len(header) :]) or any(
-                "\n" in cell and cell.count(rows.dialect.delimiter) > 2 for cell in cells
+                "\n" in cell and cell.count(rows.dialect.delimiter) >= len(header) - 1 for cell in cells
             ):
                 raise RefusedError(
                     f"Line {rows.line_num} of {path} does not fit its header. Check its separators and quotation marks."
@@ -56,8 +58,22 @@ def read_rows(path: Path, headings: Collection[str]) -> Iterator[tuple[int, dict
         raise RefusedError(f"Cannot read the study sheet {path}: {getattr(error, 'strerror', error)}.") from error
 
 
+def _decode(path: Path, encoding: str | None) -> str:
+    """Excel's plain CSV is in the code page of its computer's locale, and does not say which that was."""
+    data = path.read_bytes()
+    advice = 'Save it as "CSV UTF-8", or name its code page, as in --encoding cp1251.'
+    try:
+        return data.decode(encoding or json.detect_encoding(data)).removeprefix("\N{BYTE ORDER MARK}")
+    except (UnicodeError, LookupError):
+        text = data.decode(WESTERN_CODE_PAGE, "replace")
+    if encoding or ANOTHER_ALPHABET.search(text):
+        raise RefusedError(f"The letters in {path} are not {encoding or 'Unicode or Western European'} text. {advice}")
+    log.warning("%s is read as Western European text. Are its accents wrong? %s", path, advice)
+    return text
+
+
 def _heading(cell: str) -> str:
-    return re.sub(r"\W+", "_", unicodedata.normalize("NFC", cell).casefold()).strip("_")
+    return re.sub(r"\W+", "_", unicodedata.normalize("NFKC", cell).casefold()).strip("_")
 
 
 def _find_header(path: Path, text: str, headings: Collection[str]) -> tuple[list[str], Any]:
@@ -78,10 +94,10 @@ def _find_header(path: Path, text: str, headings: Collection[str]) -> tuple[list
     return header, rows
 
 
-def read_sheet(path: Path, workflow: Workflow) -> list[Scan]:
+def read_sheet(path: Path, workflow: Workflow, encoding: str | None = None) -> list[Scan]:
     """The scans of a sheet. Its paths start from its own folder."""
     scans: dict[int, Scan] = {}
-    for line, cells in read_rows(path, HEADINGS["path"]):
+    for line, cells in read_rows(path, HEADINGS["path"], encoding):
         file, subject, group, day = (_take(cells, names) for names in HEADINGS.values())
         if not file:
             log.warning("Line %d of %s has no path, and is left out.", line, path)
@@ -90,7 +106,11 @@ def read_sheet(path: Path, workflow: Workflow) -> list[Scan]:
         for name, spec in workflow.options.specs().items():
             if text := _take(cells, (name, short_name(name, spec))):
                 options[name] = (
-                    _locate(path, text) if name in FILE_OPTIONS else parse_number(text) if spec.unit else text
+                    _locate(path, text)
+                    if name in FILE_OPTIONS
+                    else parse_number(text.removesuffix(spec.unit).strip())
+                    if spec.unit
+                    else text
                 )
                 if options[name] is None:
                     raise RefusedError(f'Line {line} of {path} gives {name} as "{text}", which is not a number.')
@@ -98,8 +118,10 @@ def read_sheet(path: Path, workflow: Workflow) -> list[Scan]:
             _, options = workflow.split(options)
         except RefusedError as refusal:
             raise RefusedError(f"Line {line} of {path}: {refusal}") from None
-        labels = {"subject": " ".join(subject.split()), "group": " ".join(group.split())}
-        scans[line] = Scan(path=_locate(path, file), options=options, day=parse_day(day), details=cells, **labels)
+        subject, group, day = (" ".join(unicodedata.normalize("NFKC", text).split()) for text in (subject, group, day))
+        scans[line] = Scan(
+            path=_locate(path, file), options=options, subject=subject, group=group, day=parse_day(day), details=cells
+        )
     _check_consistent(path, scans)
     return list(scans.values())
 
@@ -123,7 +145,7 @@ def _check_consistent(path: Path, scans: Mapping[int, Scan]) -> None:
             raise RefusedError(f"Lines {first} and {line} of {path} name the same scan. Keep one of them.")
         for column in ("subject", "group", "day"):
             text = str(getattr(scan, column))
-            spelling, first = spellings.setdefault((column, text.casefold()), (text, line))
+            spelling, first = spellings.setdefault((column, text.casefold().rstrip(".")), (text, line))
             if spelling != text:
                 raise RefusedError(
                     f'Lines {first} and {line} of {path} spell a {column} "{spelling}" and "{text}". '

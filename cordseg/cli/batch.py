@@ -26,6 +26,7 @@ def add_to(commands: Any) -> None:
         place = parser.add_mutually_exclusive_group()
         place.add_argument("-j", "--jobs", type=int, metavar="N", help="How many scans at once. Default: one a core.")
         place.add_argument("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
+        parser.add_argument("--encoding", metavar="NAME", help="The code page of a sheet that is not Unicode: cp1251.")
         if workflow is DTI:
             parser.add_argument(
                 "--control",
@@ -56,7 +57,10 @@ def run(arguments: argparse.Namespace) -> int:
         bar.update(finished - bar.n)
         kept = reused
 
-    chosen = {name: getattr(arguments, name) for name in ("jobs", "scheduler", "control", "threshold_from_controls")}
+    chosen = {
+        name: getattr(arguments, name)
+        for name in ("jobs", "scheduler", "encoding", "control", "threshold_from_controls")
+    }
     chosen |= settings_of(arguments, arguments.workflow)
     try:
         entries = run_batch(arguments.workflow.name, arguments.inputs, arguments.out, progress=progress, **chosen)

@@ -6,7 +6,7 @@ from typing import Any
 
 from cordseg.cli.flags import add_out
 
-DECIMALS = {"segment": 0, "first": 0, "second": 0, "jaccard": 3, "dice": 3, "hausdorff_mm": 2}
+DECIMALS = {"segment": 0, "first": 0, "second": 0, "extent": 0, "jaccard": 3, "dice": 3, "hausdorff_mm": 2}
 """The columns that are printed."""
 
 
@@ -27,12 +27,6 @@ def add_to(commands: Any) -> None:
         default=[],
         metavar="VALUE=NAME",
         help="The segment that a value of the label maps stands for, as in 4=Hemorrhage. May be given many times.",
-    )
-    parser.add_argument(
-        "--midsagittal",
-        action="store_true",
-        help="Count only the front-to-back lines of voxels that every mask reaches. Use it to compare a cervical "
-        "result, which lies on the midsagittal surface, with a mask in three dimensions.",
     )
     parser.add_argument("--pixel-size", type=float, metavar="MM", help="The width of a pixel, if masks are pictures.")
     add_out(parser, required=False)
@@ -55,7 +49,6 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.out,
         test=arguments.test,
         labels=dict(arguments.label),
-        midsagittal=arguments.midsagittal,
         pixel_size_mm=arguments.pixel_size,
     )
     lines = [list(DECIMALS), *([number(row[name], decimals) for name, decimals in DECIMALS.items()] for row in rows)]

@@ -10,7 +10,7 @@ from cordseg.report.figure import encode
 from cordseg.report.findings import finding
 from cordseg.result import Result
 
-THUMBNAIL_PX = (300, 300)
+THUMBNAIL_PX = (400, 400)
 
 
 @dataclass(frozen=True)

@@ -21,9 +21,13 @@ ASPECT = 0.8
 MARGIN_MM = 22.0
 """Around the outlines: enough to show the skull base, from which a reader counts the levels."""
 WHITE_PERCENTILE = 99.7
+CORD_GREY, GAMMA_RANGE = 0.42, (0.55, 1.0)
+"""Where CSF is very bright, the darker tissues are lifted until the cord has this share of white."""
 COBB_COLOUR, K_LINE_COLOUR = (240, 228, 66), CANAL_COLOUR
 COBB_REACH_MM = (-15, 55)
 """How far an end plate's line is drawn in front of and behind its middle."""
+COBB_LABEL_RISE_MM = 12
+"""Clear of the K-line's label, which may lie as high as the middle of C2."""
 HEALTHY_SDS = 2
 
 COLUMNS = (
@@ -65,7 +69,9 @@ class View:
         first = np.clip(first, 0, plane.pixels.shape - count)
         pixels = plane.pixels[first[0] : first[0] + count[0], first[1] : first[1] + count[1]]
         black, white = np.percentile(pixels, [0.5, WHITE_PERCENTILE])
-        picture = Image.fromarray(grey_levels(pixels, white, black))
+        cord = np.clip((np.median(plane.sample(anatomy.path)) - black) / (white - black or 1), 0.01, 0.99)
+        gamma = np.clip(np.log(CORD_GREY) / np.log(cord), *GAMMA_RANGE)
+        picture = Image.fromarray(grey_levels(pixels, white, black, gamma))
         px_per_mm = HEIGHT_PX / (count * plane.pixel_mm).max()
         height, width = np.maximum(np.round(count * plane.pixel_mm * px_per_mm), 1).astype(int).tolist()
         picture.thumbnail((HEIGHT_PX, HEIGHT_PX))
@@ -79,7 +85,7 @@ class View:
     def xy(self, points: np.ndarray) -> np.ndarray:
         return ((points - self.corner_mm) * self.px_per_mm)[..., ::-1]
 
-    def line(self, points: np.ndarray, colour: Colour, width: float = 1.5) -> Line:
+    def line(self, points: np.ndarray, colour: Colour, width: float = 2) -> Line:
         return Line(self.xy(points), colour, width)
 
     def outline(self, polygon: np.ndarray, colour: Colour) -> Line:
@@ -87,7 +93,7 @@ class View:
 
     def label(self, point: np.ndarray, text: str, colour: Colour = WHITE, anchor: str = "m") -> Label:
         x, y = self.xy(point).tolist()
-        return Label(x, y, text, colour, 21, anchor)
+        return Label(x, y, text, colour, 24, anchor)
 
     def figure(self, lines: list[Line], labels: list[Label]) -> Figure:
         drawable = [line for line in lines if len(line.xy) > 1]
@@ -105,13 +111,9 @@ def content(result: CervicalResult) -> Content:
         ("MSCC", number(summary["mscc_percent"], 0), "%"),
         ("Suggested grade", number(summary["kang_grade"], 0), "of 3"),
     )
-    pictures = tag(
-        "figure",
-        tag("div", outlined.svg("The neck with outlines and level names"), view.plain.svg("The neck"), class_="row"),
-        colour_key({"Cord": CORD_COLOUR, "Canal (dural sac)": CANAL_COLOUR, "Body": BODY_COLOUR, "Disc": DISC_COLOUR}),
-    )
-    body = join(pictures, _profile(result), _levels(result), _alignment(view, result))
-    return Content(figures, body, outlined)
+    pictures = join(outlined.svg("The neck with outlines and level names"), view.plain.svg("The neck"))
+    key = colour_key({"Cord": CORD_COLOUR, "Canal (dural sac)": CANAL_COLOUR, "Body": BODY_COLOUR, "Disc": DISC_COLOUR})
+    return Content(figures, pictures, key, _profile(result), join(_levels(result), _alignment(view, result)), outlined)
 
 
 def _names(view: View, result: CervicalResult) -> list[Label]:
@@ -123,7 +125,7 @@ def _outlined(view: View, result: CervicalResult) -> Figure:
     lines = [view.outline(body.outline, BODY_COLOUR) for body in anatomy.bodies]
     lines += [view.outline(disc.outline, DISC_COLOUR) for disc in anatomy.discs]
     for edges, colour in ((anatomy.canal, CANAL_COLOUR), (anatomy.cord, CORD_COLOUR)):
-        lines += [view.line(edge, colour, 2) for edge in (edges.anterior, edges.posterior)]
+        lines += [view.line(edge, colour, 2.5) for edge in (edges.anterior, edges.posterior)]
     labels = _names(view, result)
     if narrowest is not None:
         front, back = narrowest.canal
@@ -155,7 +157,7 @@ def _profile(result: CervicalResult) -> Markup:
     narrowest: Any = summary["narrowest_distance_mm"]
     drawing = chart(
         series,
-        "" if ticks else "Distance down the cord, mm",
+        "Middle of each vertebral body" if ticks else "Distance down the cord, mm",
         "Depth, mm",
         size=(720, 190),
         x_ticks=ticks,
@@ -189,7 +191,8 @@ def _alignment(view: View, result: CervicalResult) -> Markup:
     if measures.cobb_lines is not None:
         ends = [plate.mean(0) + np.outer(COBB_REACH_MM, _direction(*plate)) for plate in measures.cobb_lines]
         lines += [view.line(line, COBB_COLOUR, 2.5) for line in ends]
-        labels.append(view.label(ends[0][1] + [6, 0], f"Cobb {cobb}°", COBB_COLOUR, "r"))
+        above_c2 = np.array([min(ends[0][:, 0]) - COBB_LABEL_RISE_MM, ends[0][1, 1]])
+        labels.append(view.label(above_c2, f"Cobb {cobb}°", COBB_COLOUR, "r"))
     if measures.k_line is not None and measures.k_line_gap is not None:
         lines += [view.line(measures.k_line, K_LINE_COLOUR, 2.5), view.line(measures.k_line_gap, WHITE, 3)]
         behind = measures.k_line_gap[measures.k_line_gap[:, 1].argmax()] + [0, 10]
@@ -207,4 +210,4 @@ def _alignment(view: View, result: CervicalResult) -> Markup:
         ),
     )
     drawing = view.figure(lines, labels).svg("The neck with the Cobb lines and the K-line")
-    return section("Alignment", tag("div", drawing, text, class_="row apart"))
+    return section("Alignment", tag("div", drawing, text, class_="row"))

@@ -108,7 +108,9 @@ def chart(
             dots = zip(across(x), down(y), strict=True) if s.dots else ()
             parts += [tag("circle", cx=cx, cy=cy, r=2.6, fill=css(s.colour)) for cx, cy in dots]
     if mark:
-        parts.append(tag("line", x1=across(mark[0]), x2=across(mark[0]), y1=TOP - 4, y2=height - BOTTOM, class_="mark"))
-        parts.append(tag("text", mark[1], x=across(mark[0]), y=TOP - 8, class_="middle"))
+        x = across(mark[0])
+        side, anchor = (4, "start") if x < width / 2 else (-4, "end")
+        parts.append(tag("line", x1=x, x2=x, y1=TOP, y2=height - BOTTOM, class_="mark"))
+        parts.append(tag("text", mark[1], x=x + side, y=height - BOTTOM - 4, text_anchor=anchor))
     drawing = tag("svg", parts, viewBox=f"0 0 {width} {height}", class_="chart", role="img", aria_label=y_title)
     return tag("figure", drawing, legend(series))

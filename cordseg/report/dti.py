@@ -28,7 +28,9 @@ HEADROOM = 1.2
 """The brightest tissue stops short of white, so that outlines stand out on it."""
 FULL_SIGNAL = 0.35
 """Below this share of the brightest DWI signal, FA is mostly noise, and is faded."""
-MAX_PRINTED_ROWS = 42
+MAX_PRINTED_ROWS = 40
+RODENT_MM3 = 500
+"""A larger cord's voxels are too coarse for decimals of a square millimetre."""
 
 
 def content(result: DtiResult) -> Content:
@@ -36,28 +38,28 @@ def content(result: DtiResult) -> Content:
     injured = summary["epicentre_slice"] is not None
     at_least = "\N{GREATER-THAN OR EQUAL TO} " if summary["lesion_reaches_end"] == "yes" else ""
     where = "at the epicentre" if injured else "in the middle slice"
+    decimals = 2 if summary["cord_volume_mm3"] < RODENT_MM3 else 0
     figures = key_figures(
-        (f"Spared {where}", number(summary["epicentre_spared_white_matter_area_mm2"], 2), "mm²"),
-        ("Lesion length", at_least + number(summary["lesion_length_mm"], 2), "mm"),
-        ("Hemorrhage", number(summary["hemorrhage_volume_mm3"], 2), "mm³"),
-        ("Spared white matter", number(summary["spared_white_matter_volume_mm3"], 2), "mm³"),
-        ("Cord", number(summary["cord_volume_mm3"], 2), "mm³"),
+        (f"Spared {where}", number(summary["epicentre_spared_white_matter_area_mm2"], decimals), "mm²"),
+        ("Lesion length", at_least + number(summary["lesion_length_mm"], decimals), "mm"),
+        ("Hemorrhage", number(summary["hemorrhage_volume_mm3"], decimals), "mm³"),
+        ("Spared white matter", number(summary["spared_white_matter_volume_mm3"], decimals), "mm³"),
+        ("Cord", number(summary["cord_volume_mm3"], decimals), "mm³"),
     )
     sheet, thumbnail_box = _sheet(result)
-    pictures = tag(
-        "figure",
-        sheet.svg("Every slice with its outlines"),
+    caption = join(
         colour_key({name: COLOURS[name] for name in OUTLINED}),
         note(
-            f"The dorsal side is up: the header calls it {summary['dorsal_side']}. The animal's right is on the right. "
+            f"The dorsal side is up: the header calls it {summary['dorsal_side']}. Right is on the right. "
             "Slices count from 0, as in the file. DWI is the mean of the weighted images; "
             "FA is faded where they hold no signal."
         ),
     )
-    body = join(
-        pictures, _profile(result, "epicentre" if injured else "middle slice"), _slices(result), _regions(result)
+    pictures = sheet.svg("Every slice with its outlines")
+    profile = _profile(result, "epicentre" if injured else "middle slice")
+    return Content(
+        figures, pictures, caption, profile, join(_slices(result, decimals), _regions(result)), sheet, thumbnail_box
     )
-    return Content(figures, body, sheet, thumbnail_box)
 
 
 def _windows(labels: np.ndarray) -> list[tuple[slice, slice]]:
@@ -80,7 +82,7 @@ def _outlines(labels: np.ndarray, size: tuple[int, int]) -> Image.Image:
     large = np.pad(np.asarray(Image.fromarray(labels).resize(size, Image.Resampling.NEAREST)), 2, "edge")
     ink = np.zeros(size[::-1], np.uint8)
     own = large[2:-2, 2:-2]
-    reach = 2 if size[0] > 200 else 1
+    reach = 2 if size[0] > 130 else 1
     steps = ((0, reach), (0, -reach), (reach, 0), (-reach, 0))
     around = np.array([large[2 + down :, 2 + right :][: size[1], : size[0]] for down, right in steps])
     ink[(own == 0) & around.any(0)] = 1
@@ -118,8 +120,9 @@ def _sheet(result: DtiResult) -> tuple[Figure, tuple[int, int, int, int]]:
         band = HEADING_PX + len(contrasts) * height + GAP_PX
         if band * math.ceil(len(rows) / across) <= MAX_HEIGHT_PX or width == 2:
             break
-    sheet_width = GUTTER_PX + min(across, len(rows)) * (width + GAP_PX)
-    sheet = Figure(sheet_width, band * math.ceil(len(rows) / across))
+    bands = math.ceil(len(rows) / across)
+    across = math.ceil(len(rows) / bands)
+    sheet = Figure(GUTTER_PX + across * (width + GAP_PX), band * bands)
     central = min(range(len(rows)), key=lambda index: abs(rows[index]["distance_mm"]))
     for index, row in enumerate(rows):
         left, top = GUTTER_PX + index % across * (width + GAP_PX), index // across * band + HEADING_PX
@@ -166,27 +169,27 @@ def _profile(result: DtiResult, origin: str) -> Markup:
         chart(areas, title, "Area, mm²", size=size),
         chart(diffusivities, title, "Diffusivity of spared white matter, µm²/ms", size=size),
     )
-    return section("Along the cord", tag("div", charts, class_="row apart"))
+    return section("Along the cord", tag("div", charts, class_="row"))
 
 
-def _area(stem: str, title: str) -> Column:
+def _area(stem: str, title: str, decimals: int) -> Column:
     def text(row: Any) -> str:
         share = row[f"{stem}_percent"]
-        return number(row[f"{stem}_area_mm2"], 2) + ("" if share is None else f" ({number(share, 0)})")
+        return number(row[f"{stem}_area_mm2"], decimals) + ("" if share is None else f" ({number(share, 0)})")
 
     return Column(title, "mm² (% of cord)", text)
 
 
-def _slices(result: DtiResult) -> Markup:
+def _slices(result: DtiResult, decimals: int) -> Markup:
     columns = (
         column("slice", "Slice", decimals=0),
         column("distance_mm", "Distance", "mm", 2),
         column("in_lesion", "In lesion"),
-        column("cord_area_mm2", "Cord", "mm²", 2),
-        _area("spared_white_matter", SPARED),
-        _area("dorsal_column", DORSAL_COLUMN),
-        _area("gray_or_injured", "Gray or injured"),
-        _area("hemorrhage", HEMORRHAGE),
+        column("cord_area_mm2", "Cord", "mm²", decimals),
+        _area("spared_white_matter", SPARED, decimals),
+        _area("dorsal_column", DORSAL_COLUMN, decimals),
+        _area("gray_or_injured", "Gray or injured", decimals),
+        _area("hemorrhage", HEMORRHAGE, decimals),
     )
     rows = result.tables["measurements"]
     areas = table(rows, columns, lambda row: row["slice"] == result.summary["epicentre_slice"])

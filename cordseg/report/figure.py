@@ -28,9 +28,9 @@ def data_url(content: bytes, form: str) -> str:
     return f"data:image/{form.lower()};base64,{base64.b64encode(content).decode()}"
 
 
-def grey_levels(values: np.ndarray, white: float, black: float = 0.0) -> np.ndarray:
-    scaled = (np.nan_to_num(values.astype(np.float32)) - black) * (255 / (white - black) if white > black else 0)
-    return np.clip(scaled, 0, 255).astype(np.uint8)
+def grey_levels(values: np.ndarray, white: float, black: float = 0.0, gamma: float = 1.0) -> np.ndarray:
+    share = np.clip((values - black) / (white - black or 1), 0, 1)
+    return (255 * share**gamma).astype(np.uint8)
 
 
 @cache
@@ -51,7 +51,7 @@ class Raster:
 class Line:
     xy: np.ndarray
     colour: Colour
-    width: float = 1.5
+    width: float
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from cordseg.report.markup import Markup, join, tag
 from cordseg.report.style import STYLE
 from cordseg.workflows import WORKFLOWS
 
+PRINTED_LINE_LETTERS = 110
 TIMES = " \N{MULTIPLICATION SIGN} "
 STATE_NAMES = {"ok": "Checks passed", "review": "Needs review", "pending": "Not run yet"}
 
@@ -21,7 +22,11 @@ class Content:
     """What a workflow puts in its report."""
 
     key_figures: Markup
-    body: Markup
+    pictures: Markup
+    """On paper they give up the room that warnings take, so that the `profile` stays on the first page."""
+    caption: Markup
+    profile: Markup
+    details: Markup
     overlay: Figure
     thumbnail_box: tuple[int, int, int, int] | None = None
     """The part of the overlay that stands for the scan in a cohort's page; None for all of it."""
@@ -118,5 +123,10 @@ def scan_page(content: Content, finding: str, record: Mapping[str, Any], paramet
     spacing = TIMES.join(f"{length:.3g}" for length in scan["spacing_mm"])
     facts = (scan["source"], f"{shape} voxels of {spacing} mm", f"checksum {scan['checksum'][:16]}")
     provenance = f"{describe(parameters)} Scan: {', '.join(filter(None, facts))}."
-    body = join(header, tag("h1", finding), warnings if record["warnings"] else None, content.key_figures, content.body)
+    lines = sum(1 + len(warning) // PRINTED_LINE_LETTERS for warning in record["warnings"])
+    pictures = tag("div", content.pictures, class_="pictures", style=f"--warning-lines: {lines and lines + 2}")
+    body = join(
+        (header, tag("h1", finding), warnings if lines else None, content.key_figures),
+        (pictures, content.caption, content.profile, content.details),
+    )
     return document(" · ".join(filter(None, (scan["name"], title))), body, provenance)

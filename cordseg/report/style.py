@@ -29,12 +29,12 @@ footer { border-top: 1px solid var(--rule); margin-top: 1.4rem; padding-top: .5r
 .figures div { flex: 1 1 7rem; padding: .45rem .7rem; background: var(--wash); border-radius: .35rem; }
 .figures dd { font-size: 1.35rem; font-weight: 600; white-space: nowrap; }
 .figures small { font-size: .85rem; font-weight: 400; color: var(--soft); }
-.row { display: flex; gap: .5rem; justify-content: center; }
-.row > * { flex: 1; min-width: 0; }
-.row.apart { gap: 1.5rem; margin-top: .6rem; }
+.row, .pictures { display: flex; gap: .5rem; }
+.row { gap: 1.5rem; margin-top: .6rem; }
+.row > *, .pictures > * { flex: 1; min-width: 0; }
 svg { display: block; width: 100%; }
 polyline { fill: none; stroke-linejoin: round; }
-.scan { border-radius: .35rem; background: #000; }
+.scan { max-height: 50rem; border-radius: .35rem; background: #000; }
 .scan text { dominant-baseline: central; font-weight: 600; stroke: #000; stroke-width: 3px; stroke-linejoin: round;
   paint-order: stroke; }
 .blocky { image-rendering: pixelated; }
@@ -54,24 +54,24 @@ th small { display: block; font-weight: 400; color: var(--soft); }
 td { border-bottom: 1px solid var(--rule); white-space: nowrap; }
 th:first-child, td:first-child { text-align: left; }
 tr.marked { background: var(--wash); font-weight: 700; }
-.cards { display: grid; grid-template-columns: repeat(auto-fill, minmax(13rem, 1fr)); gap: 1.2rem .9rem; }
+.cards { display: grid; grid-template-columns: repeat(auto-fill, minmax(14rem, 1fr)); gap: 1.2rem .9rem; }
 .cards article { font-size: .9rem; break-inside: avoid; }
-.cards img { display: block; width: 100%; height: 15rem; object-fit: contain; background: #000; border-radius: .35rem;
+.cards img { display: block; width: 100%; height: 18rem; object-fit: contain; background: #000; border-radius: .35rem;
   margin-bottom: .35rem; }
 .cards .why { color: var(--alert); }
 .advice { margin-bottom: .6rem; }
 .problems .note { display: inline; margin-left: .5rem; }
 .problems article { padding: .35rem 0; border-bottom: 1px solid var(--rule); }
 .paper-only { display: none; }
-@media (max-width: 40rem) { .row { flex-direction: column; } }
+@media screen and (max-width: 40rem) { .row, .pictures { flex-direction: column; } }
 @page { margin: 12mm 14mm; }
 @media print {
   html { font-size: 8.8pt; }
   body { max-width: none; padding: 0; }
-  .row { flex-direction: row; }
-  .scan { max-height: 132mm; }
+  .pictures .scan { max-height: max(45mm, 138mm - var(--warning-lines) * 4.5mm); }
+  .row .scan { max-height: 112mm; }
   .scroll { overflow: visible; }
-  td { padding-block: .1rem; }
+  td { padding-block: .1rem; line-height: 1.2; }
   .screen-only { display: none; }
   .paper-only { display: block; }
 }

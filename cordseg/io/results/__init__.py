@@ -19,6 +19,7 @@ from cordseg.result import Result
 FORMAT_VERSION = 1
 RESULT, CORRECTIONS, SEGMENTATION = "result.json", "corrections.json", "segmentation.seg.nrrd"
 REPORT, OVERLAY, THUMBNAIL = "report.html", "overlay.png", "thumbnail.jpg"
+BATCH = "batch.json"
 
 
 def write_result(
@@ -36,6 +37,8 @@ def write_result(
     carry are kept under another name, and if they are another scan's the result gains a warning that says so.
     """
     folder, options = Path(folder), dict(options or {})
+    if read_index(folder / BATCH):
+        raise RefusedError(f"{folder} holds a batch. Give this scan a folder of its own.")
     name = name or ((Path(scan).name or Path(scan).resolve().name) if scan else "")
     identity = identity_of(result.image)
     source = {

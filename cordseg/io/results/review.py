@@ -5,7 +5,7 @@ Corrections hold for one scan. A confirmation holds for one result, which is kno
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -32,13 +32,18 @@ def _as_stored(corrections: Any) -> Any:
     return corrections_json.from_dict(type(corrections), corrections_json.to_dict(corrections))
 
 
+def _changed(value: Any) -> dict[str, Any]:
+    """A dataclass's fields that are not at their defaults, so that a field added later changes no fingerprint."""
+    defaults = asdict(type(value)())
+    return {name: own for name, own in asdict(value).items() if own != defaults[name]}
+
+
 def fingerprint(result: Result) -> str:
     """`<corrections>:<all else>`: a digest of the input, the parameters and what came of them."""
-    edits = asdict(_as_stored(replace(result.corrections, confirmed=False, excluded=None)))
+    edits = _changed(_as_stored(replace(result.corrections, confirmed=False, excluded=None)))
+    settings = {name: v if isinstance(v, str) else float(v) for name, v in _changed(result.parameters).items()}
     seen = [[_as_seen(value) for value in row.values()] for row in (result.summary, *result.tables["measurements"])]
-    parameters = [value if isinstance(value, str) else float(value) for value in asdict(result.parameters).values()]
-    made = {name: value for name, value in edits.items() if value}
-    return f"{_digest(made)}:{_digest(identity_of(result.image).voxels, parameters, seen, result.warnings)}"
+    return f"{_digest(edits)}:{_digest(identity_of(result.image).voxels, settings, seen, result.warnings)}"
 
 
 @dataclass(frozen=True)
@@ -97,7 +102,6 @@ class Review:
 
     def lives_on_in(self, other: "Review") -> bool:
         """Whether this may give way to another review of the same scan with nothing lost."""
-        ours, theirs, blank = self.corrections, other.corrections, type(self.corrections)()
-        names = [field.name for field in fields(blank) if field.name != "confirmed"]
-        edits_stay = all(getattr(ours, name) in (getattr(blank, name), getattr(theirs, name)) for name in names)
-        return edits_stay and (theirs.confirmed or other.result not in self.confirmed)
+        ours, theirs = _changed(replace(self.corrections, confirmed=False)), _changed(other.corrections)
+        edits_stay = all(theirs.get(name) == value for name, value in ours.items())
+        return edits_stay and (other.corrections.confirmed or other.result not in self.confirmed)

@@ -23,7 +23,7 @@ def read_segments(path: Path, labels: Mapping[int, str], pixel_size_mm: float | 
     if (path / SEGMENTATION).is_file():
         path /= SEGMENTATION
     with parsing(path):
-        keys = nrrd._header(path).keys if format_by_name(path) is Format.NRRD and path.is_file() else {}
+        keys = nrrd.keys(path) if format_by_name(path) is Format.NRRD and path.is_file() else {}
         masks = _slicer_segments(path, keys) if "Segment0_ID" in keys else _labelled(path, labels, pixel_size_mm)
         return {mask.name: mask for mask in masks}
 

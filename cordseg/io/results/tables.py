@@ -3,9 +3,10 @@
 import csv
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from cordseg.result import Cell
 
@@ -16,12 +17,10 @@ FORMULA_STARTS = ("=", "+", "-", "@")
 
 def plain(value: Any) -> Cell:
     """A cell as the built-in type and the precision that files hold. What is not finite was not measured."""
-    if isinstance(value, bool | str | None):
+    if isinstance(value, np.generic):
+        value = value.item()
+    if not isinstance(value, float):
         return value
-    if isinstance(value, Integral):
-        return int(value)
-    if not isinstance(value, Real):
-        return bool(value)
     return float(f"{value:.{SIGNIFICANT_DIGITS}g}") + 0.0 if math.isfinite(value) else None
 
 

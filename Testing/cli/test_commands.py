@@ -1,0 +1,85 @@
+import subprocess
+import sys
+
+import pytest
+
+import cordseg
+from cordseg.cli import build_parser, main
+from cordseg.cli.flags import flag_of, settings_of
+from cordseg.workflows import WORKFLOWS
+from Testing.results.scans import contents, mouse, neck, record_of, save
+
+
+def run(*words):
+    return main([str(word) for word in words])
+
+
+@pytest.mark.parametrize("words", [[], ["cervical"], ["batch", "dti"], ["compare"], ["demo"]])
+def test_help_loads_no_heavy_library(words):
+    command = [sys.executable, "-X", "importtime", "-m", "cordseg", *words, "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "usage: cordseg" in done.stdout
+    assert not any(name in done.stderr for name in ("numpy", "scipy", "SimpleITK", "PIL", "tqdm"))
+
+
+@pytest.mark.parametrize("workflow", WORKFLOWS.values(), ids=WORKFLOWS)
+@pytest.mark.parametrize("command", [[], ["batch"]])
+def test_every_setting_has_a_flag(workflow, command):
+    for kind in (workflow.parameters, workflow.options):
+        for name, spec in kind.specs().items():
+            default = getattr(kind, name)
+            value = [] if isinstance(default, bool) else [str(default)]
+            arguments = build_parser().parse_args(
+                [*command, workflow.name, "s", "-o", "o", flag_of(name, spec), *value]
+            )
+            assert settings_of(arguments, workflow)[name] == (default if value else True)
+
+
+def test_the_command_and_python_write_the_same_files(tmp_path, capsys):
+    scan = save(mouse(), tmp_path / "dwi.nii")
+    tables = {name: scan.with_suffix(f".{name}").rename(tmp_path / f"scheme {name}") for name in ("bval", "bvec")}
+    flags = ["--method", "published", "--bval", tables["bval"], "--bvec", tables["bvec"]]
+    assert run("dti", scan, "-o", tmp_path / "a", *flags) == 0
+    assert "report.html" in capsys.readouterr().out
+    cordseg.segment_dti(str(scan), str(tmp_path / "b"), method="published", **tables)
+    assert contents(tmp_path / "a") == contents(tmp_path / "b")
+
+
+def test_corrections_come_from_the_named_file(tmp_path):
+    scan, path = save(neck(), tmp_path / "neck.nii"), tmp_path / "fix.json"
+    path.write_text('{"version": 1, "corrections": {"shift": 1}}')
+    assert run("cervical", scan, "-o", tmp_path / "out", "--corrections", path) == 0
+    assert record_of(tmp_path / "out")["summary"]["narrowest_level"] == "C6-C7"
+
+
+def test_a_refusal_names_its_cause_and_leaves_earlier_results(tmp_path, capsys):
+    scan, out = save(mouse(), tmp_path / "dwi.nii"), tmp_path / "out"
+    run("dti", scan, "-o", out)
+    before = contents(out)
+    (tmp_path / "cut.nii").write_bytes(scan.read_bytes()[:500])
+    for words, cause in (
+        (["cervical", tmp_path / "cut.nii", "-o", out], "cut.nii"),
+        (["dti", tmp_path / "missing.nii", "-o", out], "missing.nii"),
+        (["dti", scan, "-o", out, "--voxel-scale", "nan"], "Voxel scale must lie between"),
+        (["dti", scan, "-o", out, "--corrections", tmp_path / "none.json"], "none.json"),
+        (["dti", scan, "-o", scan], f"Cannot write to {scan}"),
+        (["batch", "dti", scan, "-o", scan / "below"], "Cannot write to"),
+        (["batch", "dti", scan, "-o", tmp_path / "b", "--threshold-from-controls"], "--control"),
+        (["batch", "dti", scan, "-o", tmp_path / "b", "-j", "0"], "at least 1"),
+    ):
+        assert run(*words) == 2
+        assert cause in capsys.readouterr().err
+    assert contents(out) == before
+
+
+def test_the_demo_runs_both_workflows(tmp_path):
+    assert run("demo", "-o", tmp_path) == 0
+    assert record_of(tmp_path)["summary"]["narrowest_level"] == "C5-C6"
+    assert record_of(tmp_path / "dti")["summary"]["hemorrhage_volume_mm3"] > 0
+    assert record_of(tmp_path)["status"] == record_of(tmp_path / "dti")["status"] == "ok"
+
+
+def test_every_public_name_loads():
+    assert all(callable(getattr(cordseg, name)) for name in cordseg.__all__)
+    with pytest.raises(cordseg.RefusedError, match="no setting 'metod'"):
+        cordseg.segment_cervical(neck(), metod="published")

@@ -1,0 +1,55 @@
+"""Small phantoms, as images and as files, for the tests of results, pages, the command line and the batch."""
+
+import csv
+import json
+from functools import cache
+
+import numpy as np
+
+from cordseg.cervical import phantom as cervical_phantom
+from cordseg.dti import phantom as dti_phantom
+from cordseg.io.results.volumes import nifti
+
+
+@cache
+def neck(seed=0):
+    return cervical_phantom.make_phantom(stenosis={"C5-C6": 0.55}, slices=3, seed=seed).image
+
+
+@cache
+def mouse(injury=0.6, seed=0):
+    return dti_phantom.make_phantom(injury=injury, slices=3, size=96, seed=seed).image
+
+
+def save(image, path):
+    """Write a NIfTI file, with FSL's tables beside it for a diffusion scan."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(nifti(image.voxels, image.to_ras))
+    if image.voxels.ndim == 4:
+        axes = image.to_ras[:3, :3] / image.spacing_mm
+        directions = np.linalg.eigh(image.b_matrices)[1][..., -1] @ axes * (image.b_values > 0)[:, None]
+        directions[:, 0] *= -np.sign(np.linalg.det(axes))
+        np.savetxt(path.with_suffix(".bval"), image.b_values[None])
+        np.savetxt(path.with_suffix(".bvec"), directions.T)
+    return path
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def record_of(folder):
+    return json.loads((folder / "result.json").read_bytes())
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+def edit_corrections(folder, **changes):
+    """Change a result's corrections as a user does in a text editor."""
+    path = folder / "corrections.json"
+    data = json.loads(path.read_bytes())
+    data["corrections"].update(changes)
+    path.write_text(json.dumps(data))
