@@ -94,6 +94,16 @@ def test_the_narrowest_point_may_lie_behind_a_body():
     assert summary["compressed_levels"] == "C5"
 
 
+def test_a_cord_that_fades_out_below_the_middle_of_t1_is_no_stenosis():
+    def fading(s):
+        return np.interp(s, [134, 140], [1, 0.3])
+
+    summary = measure(
+        with_depths(lambda s: 7 * fading(s), lambda s: (12 + abs(s - 62) / 50) * fading(s)), DEFAULTS
+    ).summary
+    assert (summary["narrowest_level"], summary["kang_grade"]) == ("C4", 0)
+
+
 def test_mcc_and_mscc_skip_compressed_references_and_take_chosen_ones():
     anatomy = anatomy_of({"C5-C6": 0.6, "C5": 0.35})
     for chosen, used in (({}, ("C4", "C6")), ({"reference_above": "c2", "reference_below": "C7"}, ("C2", "C7"))):

@@ -27,7 +27,7 @@ class Parameters(BaseParameters):
         limits=(10, 95),
     )
     cord_flattening_percent: float = parameter(
-        14.0,
+        12.0,
         "Cord flattening",
         "Kang grade 2: the cord there is also this much thinner than expected.",
         unit="%",

@@ -6,7 +6,7 @@ from statistics import fmean
 import numpy as np
 
 from cordseg.cervical.anatomy import Anatomy
-from cordseg.cervical.levels import C2
+from cordseg.cervical.levels import C2, T1
 from cordseg.cervical.measures import grading
 from cordseg.cervical.measures.levels import Level, cobb, k_line, levels_along
 from cordseg.cervical.measures.profile import GAP_MM, Caliper, Profile, profile_of
@@ -17,6 +17,8 @@ UNNAMED = "Narrowest point"
 """The `level` of the only row when no body is named."""
 ZONE_REACH_MM = 25.0
 """Further than this from every named level, a point has no level."""
+T1_LOWER_HALF_MM = 12.0
+"""T1 is there to bound C7-T1. Below its middle the cord often fades out of the slice, which would pass for a dent."""
 OVERLAP_MM = 1.0
 """A cord that leaves its canal by more than this is not a matter of rounding."""
 
@@ -58,8 +60,9 @@ class _Sheet:
         self.grading = grading.grade(profile, levels, parameters)
         self.measured = [level for level in levels if profile.covers(level.along_mm)]
         self.zones = _zones(profile, levels)
+        self.searched = _searched(profile, self.measured)
         self.worst = {
-            level.name: self.grading.worst(profile.nearest(level.along_mm), self.zones == level.name)
+            level.name: self.grading.worst(profile.nearest(level.along_mm), self.searched & (self.zones == level.name))
             for level in self.measured
         }
         anterior, posterior = np.maximum(profile.csf_mm, 0)
@@ -141,6 +144,14 @@ def _zones(profile: Profile, levels: list[Level]) -> np.ndarray:
     return np.array([*(level.name for level in levels), ""])[nearest]
 
 
+def _searched(profile: Profile, levels: list[Level]) -> np.ndarray:
+    """The samples among which dents and the narrowest point are looked for."""
+    below_t1 = profile.along_mm - next(
+        (level.along_mm for level in levels if level.numbers[:1] == range(T1, T1 + 1)), np.inf
+    )
+    return (below_t1 <= 0) | (below_t1 > T1_LOWER_HALF_MM)
+
+
 def _rounded(value: Cell) -> Cell:
     return round(float(value), DECIMALS) + 0.0 if isinstance(value, float) else value
 
@@ -153,7 +164,7 @@ def measure(
     levels = levels_along(anatomy, profile.axis)
     chosen = [name.strip().upper() if name else None for name in (reference_above, reference_below)]
     sheet = _Sheet(profile, levels, parameters, chosen)
-    at = profile.canal_mm.argmin()
+    at = np.where(sheet.searched, profile.canal_mm, np.inf).argmin()
     point = Level(str(sheet.zones[at]) or UNNAMED, "point", profile.along_mm[at])
     narrowest = sheet.row(point)
     rows = tuple(sheet.row(level) for level in levels) or (narrowest,)
