@@ -141,6 +141,18 @@ def test_of_two_echoes_the_long_one_is_read(tmp_path, multiframe):
     assert_same(read_scan(save(enhanced(frames) if multiframe else frames, tmp_path)), SCAN)
 
 
+def test_repeats_in_one_series_are_listed_and_interleaved_acquisitions_are_one_stack(tmp_path):
+    again = replace(SCAN, voxels=SCAN.voxels[::-1])
+    save(frames_of(SCAN, AcquisitionNumber=1) + frames_of(again, AcquisitionNumber=2), tmp_path / "repeats")
+    with pytest.raises(RefusedError, match="2 sagittal T2 series"):
+        read_scan(tmp_path / "repeats")
+    assert_same(read_scan(tmp_path / "repeats", series="2.2"), again)
+    frames = frames_of(SCAN)
+    for n, frame in enumerate(frames):
+        frame.AcquisitionNumber = n % 2
+    assert_same(read_scan(save(frames, tmp_path / "interleaved")), SCAN)
+
+
 def test_copies_phase_images_and_a_reference_picture_in_the_series_are_passed_over(tmp_path):
     phase = frames_of(replace(SCAN, voxels=SCAN.voxels[::-1]), ImageType=["ORIGINAL", "PRIMARY", "P"])
     save(frames_of(SCAN) + phase + frames_of(AXIAL, InstanceNumber=0)[:1], tmp_path / "a")

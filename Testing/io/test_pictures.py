@@ -28,6 +28,11 @@ def test_sixteen_bits_are_kept(tmp_path, name):
     assert np.array_equal(read_scan(tmp_path / name, pixel_size_mm=0.5).voxels[..., 0].T, GREY * 200.0)
 
 
+def test_what_is_transparent_is_black(tmp_path):
+    Image.fromarray(np.dstack([GREY, 255 * (GREY < 99).astype("u1")])).save(tmp_path / "a.png")
+    assert np.array_equal(read_scan(tmp_path / "a.png", pixel_size_mm=0.5).voxels[..., 0].T, GREY * (GREY < 99))
+
+
 def test_a_jpeg_is_turned_as_a_viewer_turns_it(tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6

@@ -64,7 +64,7 @@ SPELLINGS = {
     "quoted decimal commas": lambda table: text(table, ",", number='"{:.7g}"', point=","),
     "exponents": lambda table: text(table, number="{:+.7E}"),
     "brackets": lambda table: str(np.atleast_2d(table).tolist()).replace("], ", "],\n"),
-    "title and comments": lambda table: "Gradients, mouse 3\nx y z\n# 2 shells\n" + text(table, end=" # note\n"),
+    "title and comments": lambda table: "Gradients, mouse 3\n# 2 shells\n" + text(table, end=" # note\n"),
     "typographic minus": lambda table: text(table, "\N{NO-BREAK SPACE}").replace("-", "\N{MINUS SIGN}"),
 }
 
@@ -105,6 +105,17 @@ def test_tables_are_found_under_their_usual_names(scan, names):
 def test_an_mrtrix_table_is_found(tmp_path, name):
     (tmp_path / name).write_text("# command_history: mrinfo\n" + text(MRTRIX).replace("0 0 0 0", "nan -nan nan 0"))
     assert_same(read_diffusion(write_nifti(SCAN, tmp_path / "dwi.nii", tables=False)), SCAN)
+
+
+def test_column_names_are_heeded(scan):
+    scan.with_name("dwi.bvec").write_text(
+        "Volume,b-value,Gz,Gx,Gy\n" + text(np.c_[range(9), MRTRIX[:, [3, 2, 0, 1]]], ",")
+    )
+    assert_same(read_diffusion(scan), SCAN)
+    scan.with_name("dwi.bvec").write_text("y,x,z,note\n" + text(BVEC[:, [1, 0, 2]], ",", ",checked\n"))
+    assert_same(read_diffusion(scan), SCAN)
+    scan.with_name("dwi.bvec").write_text("".join(f"{tuple(row)}\n" for row in BVEC.tolist()))
+    assert_same(read_diffusion(scan), SCAN)
 
 
 def test_the_scans_own_tables_win_and_rivals_are_refused(scan):
@@ -155,11 +166,12 @@ def test_a_b0_with_no_direction_is_unweighted_whatever_it_is_called(scan, b0):
         ("bvec", text(MRTRIX[:, ::-1]), "not x, y, z and b"),
         ("bval", "0 1000 1OOO", "Line 1 of .* holds '1OOO', which is not a number"),
         ("bval", text(-SCAN.b_values), "negative"),
+        ("bvec", "0,0,0\n(0.7),0.7,0", r"Line 2 of .* holds '\(0\.7\)'"),
         ("bval", "", "no table of numbers"),
-        ("bval", "0 " * 30_000, "over the limit"),
+        ("bval", "0 " * 300_000, "over the limit"),
         ("bval", None, r"There is no dwi\.bval beside .* --bval"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_table_that_does_not_fit_is_refused_with_the_cause(scan, ending, content, cause):
     table = scan.with_name(f"dwi.{ending}")

@@ -28,8 +28,8 @@ def to_dict(corrections: Any) -> dict[str, Any]:
 
 def from_dict(kind: type[T], data: Any, origin: str = "The corrections") -> T:
     """`origin` starts each refusal."""
-    if not isinstance(data, dict) or "corrections" not in data or type(data.get("version")) is not int:
-        raise RefusedError(f'{origin}: this is not a corrections file, which has "version" and "corrections".')
+    if not isinstance(data, dict) or "corrections" not in data or type(data.get("version")) not in (int, float):
+        raise RefusedError(f'{origin}: this is not a corrections file, with a "version" number and "corrections".')
     if not 1 <= data["version"] <= VERSION:
         raise RefusedError(
             f"{origin}: the format version is {data['version']}, and this release reads {VERSION}. Update cordseg."

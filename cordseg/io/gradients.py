@@ -12,7 +12,7 @@ UNWEIGHTED_B = 50.0
 LARGEST_B = 1e6
 """s/mm2. No scanner reaches it."""
 TENSOR_TERMS = 6
-INDEPENDENT = 0.02
+INDEPENDENT = 0.005
 """A direction scheme's singular values count down to this share of the largest: below it they are rounding."""
 
 

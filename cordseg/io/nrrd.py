@@ -81,8 +81,9 @@ def count_volumes(path: Path) -> int:
     return math.prod(size for axis, size in enumerate(header.sizes) if axis not in header.spatial_axes)
 
 
-def has_gradients(path: Path) -> bool:
-    return "DWMRI_b-value" in _header(path).keys
+def keys(path: Path) -> dict[str, str]:
+    """The header's `key:=value` pairs."""
+    return _header(path).keys
 
 
 def data_file(path: Path) -> Path:

@@ -1,9 +1,12 @@
 """PNG, JPEG, TIFF and BMP pictures of sagittal slices: one, the pages of a TIFF, or a folder of them."""
 
+from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, ImageSequence
 
 from cordseg.errors import RefusedError
 from cordseg.io.formats import Format, files_of
@@ -16,8 +19,9 @@ MAX_PIXELS = 8192 * 8192
 """In one picture."""
 MAX_PICTURES = 2000
 NEIGHBOURS_ALIKE = 0.7
-"""The least correlation between neighbouring slices of one scan."""
+"""The least correlation between neighbours in a stack. Slices 3.3 mm apart have over 0.8, two patients under 0.6."""
 _CODECS = ("PNG", "JPEG", "TIFF", "BMP")
+T = TypeVar("T")
 
 
 def files(path: Path) -> list[Path]:
@@ -44,46 +48,44 @@ def is_stack(folder: Path) -> bool:
 
 
 def _stack(path: Path) -> np.ndarray:
-    pages = [(file, page, size) for file in files(path) for page, size in enumerate(_sizes(file))]
-    first, _, size = pages[0]
-    if len(pages) > MAX_PICTURES:
+    sizes = [(file, size) for file in files(path) for size in _each_page(file, _size)]
+    first, size = sizes[0]
+    if len(sizes) > MAX_PICTURES:
         raise RefusedError(f"{path} holds more pictures than the limit of {MAX_PICTURES:,}.")
-    check_size(path, (*size, len(pages)))
-    for file, _, other in pages:
+    check_size(path, (*size, len(sizes)))
+    for file, other in sizes:
         if other != size:
             raise RefusedError(
                 f"The pictures in {path} are not one stack: {first.name} has {size[0]} x {size[1]} pixels, "
                 f"and {file.name} {other[0]} x {other[1]}. Give one picture, or run a batch."
             )
-    return np.stack([_grey(file, page) for file, page, _ in pages]).T[..., None]
+    return np.stack([page for file in files(path) for page in _each_page(file, _grey)]).T[..., None]
 
 
-def _sizes(path: Path) -> list[tuple[int, int]]:
-    """Of each page. Further frames of other formats are animations or previews."""
-    too_large = RefusedError(f"{path} claims more pixels than the limit of {MAX_PIXELS:,} for a picture.")
-    sizes = []
+def _each_page(path: Path, action: Callable[[Image.Image], T]) -> list[T]:
+    """A TIFF has pages. Further frames in the other formats are animations or previews."""
     with parsing(path):
         try:
             with Image.open(path, formats=_CODECS) as picture:
-                for page in range(min(picture.n_frames, MAX_PICTURES + 1) if picture.format == "TIFF" else 1):  # type: ignore[attr-defined]
-                    picture.seek(page)
-                    sizes.append(picture.size)
+                pages = islice(ImageSequence.Iterator(picture), MAX_PICTURES + 1 if picture.format == "TIFF" else 1)
+                return [action(page) for page in pages]
         except Image.DecompressionBombError:
-            raise too_large from None
-    if any(width * height > MAX_PIXELS for width, height in sizes):
-        raise too_large
-    return sizes
+            raise RefusedError(f"{path} claims more pixels than the limit of {MAX_PIXELS:,} for a picture.") from None
 
 
-def _grey(path: Path, page: int) -> np.ndarray:
+def _size(picture: Image.Image) -> tuple[int, int]:
+    if picture.width * picture.height > MAX_PIXELS:
+        raise Image.DecompressionBombError
+    return picture.size
+
+
+def _grey(stored: Image.Image) -> np.ndarray:
     """As a viewer shows it: turned by its orientation tag, and black where it is transparent."""
-    with parsing(path), Image.open(path, formats=_CODECS) as opened:
-        opened.seek(page)
-        picture = ImageOps.exif_transpose(opened)
-        if picture.mode.startswith(("I", "F")):
-            return np.asarray(picture)
-        grey, alpha = np.moveaxis(np.asarray(picture.convert("RGBA").convert("LA")), 2, 0)
-        return np.where(alpha, grey, 0)
+    picture = ImageOps.exif_transpose(stored)
+    if picture.mode.startswith(("I", "F")):
+        return np.asarray(picture)
+    grey = np.asarray(picture.convert("L"))
+    return grey * (np.asarray(picture.convert("RGBA"))[..., 3] > 0) if picture.has_transparency_data else grey
 
 
 def _alike(voxels: np.ndarray) -> bool:

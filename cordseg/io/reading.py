@@ -101,7 +101,7 @@ def _tables(kind: Format, place: Path, bval: AnyPath | None, bvec: AnyPath | Non
     """The gradient files of a scan that has several volumes and cannot record its own weighting."""
     from cordseg.io.tables import find_tables
 
-    if kind is Format.NIFTI or (kind is Format.NRRD and not reader(kind).has_gradients(place)):
+    if kind is Format.NIFTI or (kind is Format.NRRD and "DWMRI_b-value" not in reader(kind).keys(place)):
         if reader(kind).count_volumes(place) == 1:
             return []
         return find_tables(place, Path(bval) if bval else None, Path(bvec) if bvec else None)

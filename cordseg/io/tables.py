@@ -13,8 +13,13 @@ from cordseg.io.guards import MAX_VOLUMES, read_text
 SAME_LENGTH = 0.95
 """Directions shorter than this share of the longest in their shell are not so by rounding."""
 LONGEST_DIRECTION = 1.01
+"""A table with longer ones was typed as ratios, such as (1, 1, 0), and its lengths mean nothing."""
+LARGEST_RATIO = 2
+MAX_TABLE_CHARACTERS = 110 * MAX_VOLUMES
+"""Four numbers for each volume, at full precision."""
 _NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:e[-+]?[0-9]+)?|nan)", re.I)
 _BVAL, _BVEC, _MRTRIX = r"b[-_]?val(?:ue)?s?", r"b[-_]?vec(?:tor)?s?", r"(?:b|grad|encoding)(?:\.b)?"
+_COLUMN_NAMES = (*(rf"(?:[gv]|dir|grad|{_BVEC})?_?{axis}" for axis in "xyz"), f"b|{_BVAL}")
 
 
 def find_tables(scan: Path, bval: Path | None, bvec: Path | None) -> list[Path]:
@@ -72,7 +77,7 @@ def read_tables(files: list[Path], scan: Path, volumes: int, to_ras: np.ndarray)
     if _is_mrtrix(files[-1]):
         table = _table(files[-1], scan, volumes, 4, "rows")
         directions, b_values, axes = table[:, :3], table[:, 3], np.eye(3)
-        if np.nanmax(np.abs(directions)) > np.nanmax(b_values) or np.nanmin(b_values) < 0:
+        if np.nanmax(np.abs(directions)) > max(np.nanmax(b_values), LARGEST_RATIO) or np.nanmin(b_values) < 0:
             raise RefusedError(f"{files[-1]} has four columns, but they are not x, y, z and b, as in an MRtrix table.")
     else:
         b_values = _table(files[0], scan, volumes, 1, "b-values")[:, 0]
@@ -122,11 +127,15 @@ def _table(path: Path, scan: Path, volumes: int, width: int, what: str) -> np.nd
 def _readings(path: Path) -> list[np.ndarray]:
     """The tables that the text can mean. A comma parts numbers or marks decimals; the number of volumes decides."""
     text = read_text(path).replace("\N{MINUS SIGN}", "-")
-    lines = [(n, line.partition("#")[0]) for n, line in enumerate(text.splitlines()[: 10 * MAX_VOLUMES], 1)]
-    spellings = [r'"([^"]*)"|([^\s;"\'\[\]()]+)', r'"([^"]*)"|([^\s,;"\'\[\]()]+)']
+    if len(text) > MAX_TABLE_CHARACTERS:
+        raise RefusedError(f"{path} is over the limit of {MAX_VOLUMES:,} volumes.")
+    # Round brackets may hold a vector. Around one number they are a spreadsheet's minus, and stay to be refused.
+    text = re.sub(r"\(([^()\n]{1,40}[ ,][^()\n]{1,40}[ ,][^()\n]{1,40})\)", r"[\1]", text)
+    lines = [(n, line.partition("#")[0]) for n, line in enumerate(text.splitlines(), 1)]
     tables, refusals = [], []
-    for cell in spellings[bool(re.search(r"[0-9]\.[0-9]+,[-+0-9]", text)) :]:
-        rows = [(n, [c for a, b in re.findall(cell, line) for c in (a or b).split()]) for n, line in lines]
+    for comma in (",",) if re.search(r"[0-9]\.[0-9]+,[-+0-9]", text) else ("", ","):
+        cell = re.compile(rf'"([^"]*)"|([^\s;"\[\]{comma}]+)')
+        rows = [(n, [part for found in cell.findall(line) for part in "".join(found).split()]) for n, line in lines]
         try:
             tables.append(_numbers(path, [(n, cells) for n, cells in rows if cells]))
         except RefusedError as refusal:
@@ -137,16 +146,29 @@ def _readings(path: Path) -> list[np.ndarray]:
 
 
 def _numbers(path: Path, rows: list[tuple[int, list[str]]]) -> np.ndarray:
-    """Lines that start with a word, above the first line of numbers, are a title or column names."""
-    first = next((at for at, (_, cells) in enumerate(rows) if _NUMBER.fullmatch(cells[0])), None)
+    """Lines above the first that is mostly numbers are a title, and column names, which are heeded."""
+    first = next((at for at, (_, row) in enumerate(rows) if 2 * sum(map(_is_number, row)) > len(row)), None)
     if first is None:
         raise RefusedError(f"{path} holds no table of numbers.")
     width = len(rows[first][1])
-    if width * (len(rows) - first) > 4 * MAX_VOLUMES:
-        raise RefusedError(f"{path} is over the limit of {MAX_VOLUMES:,} volumes.")
+    columns = _named_columns(rows[first - 1][1] if first else [], width)
+    table = []
     for n, cells in rows[first:]:
         if len(cells) != width:
             raise RefusedError(f"Line {n} of {path} holds {len(cells)} values, and line {rows[first][0]} {width}.")
-        if word := next((cell for cell in cells if not _NUMBER.fullmatch(cell)), None):
+        if word := next((cells[column] for column in columns if not _is_number(cells[column])), None):
             raise RefusedError(f"Line {n} of {path} holds {word[:20]!r}, which is not a number.")
-    return np.array([[float(cell.replace(",", ".")) for cell in cells] for _, cells in rows[first:]])
+        table.append([float(cells[column].replace(",", ".")) for column in columns])
+    return np.array(table)
+
+
+def _is_number(cell: str) -> bool:
+    return len(cell) < 100 and bool(_NUMBER.fullmatch(cell))
+
+
+def _named_columns(names: list[str], width: int) -> list[int]:
+    """x, y, z and any b, if the line above the numbers names every column and those among them; else all."""
+    found = [[n for n, name in enumerate(names) if re.fullmatch(pattern, name, re.I)] for pattern in _COLUMN_NAMES]
+    if len(names) == width and all(len(columns) == 1 for columns in found[:3]):
+        return [columns[0] for columns in found if columns]
+    return list(range(width))

@@ -90,13 +90,27 @@ def split_series(frames: list[Frame]) -> list[Series]:
             plane = _plane_number(planes[series], frame.vector("ImageOrientationPatient"))
             part = (round(_echo_ms(frame)), _component(frame), plane, str(frame.get("StackID")), frame.shape)
         parts[series + part].append(frame)
-    totals, seen = Counter(key[0] for key in parts), Counter[int]()
+    stacks = [(key[:3], stack) for key in sorted(parts) for stack in _acquisitions(parts[key])]
+    totals, seen = Counter(identity[0] for identity, _ in stacks), Counter[int]()
     found = []
-    for key in sorted(parts):
-        number = key[0]
+    for identity, stack in stacks:
+        number = identity[0]
         seen[number] += 1
-        found.append(Series(f"{number}.{seen[number]}" if totals[number] > 1 else str(number), key[:3], parts[key]))
+        found.append(Series(f"{number}.{seen[number]}" if totals[number] > 1 else str(number), identity, stack))
     return found
+
+
+def _acquisitions(frames: list[Frame]) -> list[list[Frame]]:
+    """Repeats of a stack in one series, apart. Acquisitions that interleave, or that differ in weighting, are one."""
+    places = {str(frame.get("ImagePositionPatient")) for frame in frames}
+    if len(places) in (1, len(frames)) or any(frame.b_value for frame in frames):
+        return [frames]
+    repeats = defaultdict(list)
+    for frame in frames:
+        keywords = ("AcquisitionNumber", "TemporalPositionIdentifier", "EchoNumbers")
+        repeats[tuple(frame.number(keyword) for keyword in keywords)].append(frame)
+    whole = all(len(repeat) == len(places) for repeat in repeats.values())
+    return [repeats[key] for key in sorted(repeats)] if whole else [frames]
 
 
 def _plane_number(known: list[np.ndarray], cosines: np.ndarray | None) -> int:
