@@ -78,6 +78,13 @@ def locate(curve: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return along, ((points - _interpolate(along, lengths, curve)) * normal).sum(-1)
 
 
+def offsets(curve: np.ndarray, edge: np.ndarray, along_mm: np.ndarray) -> np.ndarray:
+    """How far across the curve an edge that runs beside it lies, at distances along the curve; level past its ends."""
+    along, across = locate(curve, edge)
+    order = np.argsort(along, kind="stable")
+    return np.interp(along_mm, along[order], across[order])
+
+
 def band(anterior: np.ndarray, posterior: np.ndarray) -> np.ndarray:
     """The polygon between two curves that run the same way."""
     return np.concatenate([anterior, posterior[::-1]])

@@ -31,6 +31,8 @@ class Pipeline:
 
     def __init__(self, image: Image, parameters: Parameters = DEFAULTS) -> None:
         self.image, self.parameters = image, parameters
+        self._stack = Stack.of(image)
+        quality.check_grid(self._stack)
         self._method: Method = Robust()
         if parameters.method == "published":
             from cordseg.cervical.published.method import Published
@@ -54,14 +56,13 @@ class Pipeline:
             return stack, index, stack.index_of(np.reshape(corrections.cord_points, (-1, 3)))
 
         def compute() -> Located:
-            stack = Stack.of(self.image)
-            quality.check_grid(stack)
-            quality.check_points(stack, corrections.cord_points)
+            stack = self._stack
             if self.image.facing_known:
                 return self._method.locate(*where(stack))
             either = where(stack), where(Stack.of(self.image, mirrored=True))
             return self._method.locate(*either[faces_backwards(*either)])
 
+        quality.check_points(self._stack, corrections.points)
         return self._keep("locate", (corrections.slice_point, corrections.cord_points), compute)
 
     def canal(self, corrections: Corrections = AUTOMATIC) -> Canal:
@@ -74,7 +75,6 @@ class Pipeline:
         """Every body, with the method's own names."""
         located = self.locate(corrections)
         points = tuple(mark.position for mark in corrections.bodies), corrections.removed_bodies
-        quality.check_points(located.plane.stack, points[0])
         marks, removed = (_on_plane(located, kind) for kind in points)
         return self._keep("column", (located, points), lambda: self._method.column(located, marks, removed))
 
@@ -116,21 +116,25 @@ class Pipeline:
 
     def run(self, corrections: Corrections = AUTOMATIC) -> CervicalResult:
         """The anatomy, its measures and every doubt about them."""
-        anatomy = self.anatomy(corrections)
         named_by_user = any(mark.name for mark in corrections.bodies)
-        unsuitable = self._unsuitable(corrections)
+        # Whether this is a cervical T2 scan is a fact about the scan, so the default method judges it for both.
+        unsuitable = (self._second_opinion or self).locate(corrections).unsuitable
         if unsuitable and not (corrections.cord_points or named_by_user or corrections.masks):
             raise RefusedError(f"{unsuitable[0]} If it is a cervical T2 scan, mark one point on the cord.")
+        anatomy, column = self.anatomy(corrections), self.column(corrections)
         measures = measure(anatomy, self.parameters, corrections.reference_above, corrections.reference_below)
-        warnings = (
+        warnings = [
             *self.image.warnings,
             *unsuitable,
             *self.locate(corrections).warnings,
-            *(() if named_by_user else self.column(corrections).warnings),
-            *quality.doubts(anatomy, corrections),
-            *self._disagreement(anatomy, corrections),
+            *(() if named_by_user else column.warnings),
+            *quality.at_levels(anatomy, column.slips),
+            *quality.doubts(anatomy, measures, corrections),
             *measures.warnings,
-        )
+        ]
+        if self._second_opinion:
+            other = self._second_opinion.run(replace(corrections, shift=0, reference_above=None, reference_below=None))
+            warnings += [*quality.disagreement(anatomy, measures, other.anatomy, other.measures), *other.warnings]
         return CervicalResult(
             image=self.image,
             parameters=self.parameters,
@@ -142,21 +146,12 @@ class Pipeline:
             measures=measures,
         )
 
-    def _unsuitable(self, corrections: Corrections) -> tuple[str, ...]:
-        """Why this may not be a cervical T2 scan. That is a fact about the scan, so the default method judges it."""
-        judge = self._second_opinion or self
-        return judge.locate(corrections).unsuitable
-
     @cached_property
     def _second_opinion(self) -> "Pipeline | None":
         """The paper's method has no measure of its own confidence, so the default method checks it."""
         if self.parameters.method == DEFAULTS.method:
             return None
         return Pipeline(self.image, replace(self.parameters, method=DEFAULTS.method))
-
-    def _disagreement(self, anatomy: Anatomy, corrections: Corrections) -> tuple[str, ...]:
-        other = self._second_opinion
-        return quality.disagreement(anatomy, other.anatomy(replace(corrections, shift=0))) if other else ()
 
 
 def _on_plane(located: Located, points: Sequence[Point]) -> np.ndarray:

@@ -32,6 +32,8 @@ class Column:
     """Every body found, from the top, with the automatic `levels`, or None where the method gives none."""
     warnings: tuple[str, ...] = ()
     """Doubts about the names. A body that the user names settles them."""
+    slips: tuple[tuple[np.ndarray, str], ...] = ()
+    """Plane points where the count may slip, each with a sentence whose {} takes that level's final name."""
 
 
 class Method(Protocol):

@@ -1,15 +1,104 @@
 """What the default method is unsure of, in sentences that say where to look."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from cordseg.cervical import curves
+from cordseg.cervical.robust.ladder import CERVICAL_DISCS, PITCH_MM
+from cordseg.cervical.robust.strip import ACROSS_MM
 from cordseg.cervical.robust.survey import Survey
 
+SURE_MARGIN = 2.0
+"""Log odds over the next naming. Under it, a person must check."""
+UNSEEN_DISC, MISSED_DISC = -1.0, 0.0
+"""Log odds: a rung below the first shows no disc, and a place between rungs above the second shows one."""
+PITCH_RANGE = (0.72, 1.3)
+"""Of one level against the neck's others."""
+ADULT_SIZE, TRUNK_MARGIN = 1.3, -3.0
+"""No neck's discs lie farther apart than this size; with no C2 in view by this margin, the scan is of the trunk."""
+NO_CORD, SURE_CORD, RIVAL_SHARE = 2.0, 3.8, 0.75
+"""The ribbon's mean reward beside the discs, out of 5; and the share of its score at which another path is a rival."""
+NOT_T2_RATIO, T2_RATIO, DIM_CSF, BRIGHT_CSF = 1.35, 1.55, 0.55, 0.75
+"""CSF against the cord, and against the brightest tissue near the spine."""
 
-def about_scan(found: Survey) -> tuple[str, ...]:
-    return ()
+
+def _discs_mm(found: Survey) -> np.ndarray:
+    """The cervical rungs that are in view."""
+    rungs_mm = found.ladder.rungs_mm[found.ladder.first :][:CERVICAL_DISCS]
+    return rungs_mm[np.interp(rungs_mm, found.column.along_mm, found.column.in_view, right=0) > 0.5]
 
 
-def about_cord(found: Survey, clicked: bool) -> tuple[str, ...]:
-    return ()
+def _beside_discs(found: Survey, points: np.ndarray, beyond_mm: float) -> np.ndarray:
+    rungs_mm = found.ladder.rungs_mm[found.ladder.first :][:CERVICAL_DISCS]
+    along_mm = curves.locate(found.column.guide, points)[0]
+    away_mm = np.abs(along_mm - along_mm.clip(rungs_mm[0], rungs_mm[-1]))
+    return away_mm <= max(beyond_mm, away_mm.min())
 
 
-def about_names(found: Survey) -> tuple[str, ...]:
-    return ("The names are unsure.",) if min(found.ladder.margin, found.ladder.margin_in_view) < 2 else ()
+def _cord_reward(found: Survey) -> float:
+    return float(found.ribbon.rewards[_beside_discs(found, found.ribbon.points, 5)].mean())
+
+
+def _csf(found: Survey) -> tuple[float, float]:
+    """Its signal against the cord's and against white, where there is most of it."""
+    rows, strip = _beside_discs(found, found.strip.path, 25), found.strip
+    brightest = np.where(np.abs(ACROSS_MM) <= found.canal_mm[:, rows, None], strip.sides[:, rows], 0)
+    brightest = brightest[..., ACROSS_MM >= 0].max((0, 2))
+    ratio = (brightest + 0.05) / (strip.cord_signal[rows, 0] + 0.05)
+    return float(np.percentile(ratio, 75)), float(np.percentile(brightest, 75))
+
+
+def _pitches(found: Survey) -> np.ndarray:
+    gaps_mm = np.diff(_discs_mm(found))
+    return gaps_mm / PITCH_MM[: len(gaps_mm)]
+
+
+def _evidence(found: Survey) -> np.ndarray:
+    return found.evidence[_discs_mm(found).astype(int)]
+
+
+def about_scan(found: Survey) -> Iterator[str]:
+    """Why the scan is not a cervical T2 scan."""
+    ratio, brightness = _csf(found)
+    pitches, evidence = _pitches(found), _evidence(found)
+    if _cord_reward(found) < NO_CORD and not (evidence > 0).sum() > CERVICAL_DISCS / 2:
+        yield "No spinal cord with a column of discs in front of it was found."
+    elif ratio < NOT_T2_RATIO and brightness < BRIGHT_CSF:
+        yield "This does not look like a T2 scan: the CSF is no brighter than the cord."
+    elif found.ladder.margin_in_view < TRUNK_MARGIN and (
+        not len(pitches) or np.median(pitches) > ADULT_SIZE or evidence.mean() < 0
+    ):
+        yield "This does not look like a neck: C2 is not in view, and the discs do not lie as cervical discs do."
+
+
+def about_cord(found: Survey, clicked: bool) -> Iterator[str]:
+    ratio, brightness = _csf(found)
+    if ratio < T2_RATIO or brightness < DIM_CSF:
+        yield "The CSF is hardly brighter than the cord. Check that this is a T2 scan, and check the cord's edges."
+    rival = found.ribbon.rival_score > RIVAL_SHARE * found.ribbon.score
+    if not clicked and (rival or _cord_reward(found) < SURE_CORD):
+        yield "The cord is unsure. Check its whole course, and mark a point on it if it is wrong."
+
+
+def about_names(found: Survey) -> Iterator[str]:
+    """Doubts about which disc is C2-C3, which one named body settles."""
+    pitches = _pitches(found)
+    if found.ladder.margin_in_view < SURE_MARGIN:
+        yield "C2 may lie above the image, so the names are unsure. Check them, and name one body."
+    elif found.ladder.margin < SURE_MARGIN:
+        yield "The names are unsure: another count fits almost as well. Check C2 by its dens, and name one body."
+    if len(pitches) and np.median(pitches) > ADULT_SIZE:
+        yield "The discs lie too far apart for a neck. Check the region and the pixel size, and name one body."
+
+
+def about_count(found: Survey) -> Iterator[tuple[float, str]]:
+    """Places down the column where the count may slip, which a body marked nearby settles."""
+    rungs_mm, pitches = _discs_mm(found), _pitches(found)
+    for rung_mm in rungs_mm[_evidence(found) < UNSEEN_DISC]:
+        yield rung_mm, "No clear disc was seen at {}. If the bodies are fused, mark them as one, named like C5+C6."
+    for (top_mm, bottom_mm), pitch in zip(pairwise(rungs_mm.astype(int)), pitches, strict=True):
+        odd = not PITCH_RANGE[0] < pitch / np.median(pitches) < PITCH_RANGE[1]
+        if odd or found.evidence[top_mm + 6 : bottom_mm - 5].max(initial=-np.inf) > MISSED_DISC:
+            yield (top_mm + bottom_mm) / 2, "{} may not be exactly one body. Check the count there."

@@ -13,6 +13,8 @@ SIZES = np.exp(0.075 * np.arange(-6, 5))
 SIZE_SPREAD = 0.15
 PITCH_SPREAD = 0.09
 """Of one level about the neck's own size, in log units; with Student's tails, for collapsed and wedged levels."""
+SYNCHONDROSIS_PITCH, SYNCHONDROSIS_COST = 0.8, 3.0
+"""A top rung this near the next is more likely the remnant at the base of the dens than a disc above a low C3."""
 GAPS_MM = np.arange(7, 42)
 CERVICAL_DISCS = 6
 RIVAL_MM = 6
@@ -37,8 +39,15 @@ class Ladder:
     """In log odds, over a ladder whose top lies above the image."""
 
 
-def _gap_cost(pitch_mm: np.ndarray) -> np.ndarray:
-    return 2.5 * np.log1p((np.log(GAPS_MM / pitch_mm[..., None]) / PITCH_SPREAD) ** 2 / 3)
+def _gap_costs() -> np.ndarray:
+    """For each (level, size, gap)."""
+    ratio = GAPS_MM / np.outer(PITCH_MM, SIZES)[..., None]
+    costs = 2.5 * np.log1p((np.log(ratio) / PITCH_SPREAD) ** 2 / 3)
+    costs[0] += SYNCHONDROSIS_COST * (ratio[0] < SYNCHONDROSIS_PITCH)
+    return costs.astype(np.float32)
+
+
+GAP_COSTS = _gap_costs()
 
 
 def _descents(evidence: np.ndarray) -> np.ndarray:
@@ -46,9 +55,8 @@ def _descents(evidence: np.ndarray) -> np.ndarray:
     count = len(evidence)
     best = np.zeros((len(PITCH_MM) + 1, len(SIZES), count + GAPS_MM[-1]), np.float32)
     below = sliding_window_view(best[..., GAPS_MM[0] :], count, axis=-1)
-    cost = _gap_cost(np.outer(PITCH_MM, SIZES)).astype(np.float32)
     for level in range(len(PITCH_MM) - 1, -1, -1):
-        onward = (below[level + 1] - cost[level, :, :, None]).max(1)
+        onward = (below[level + 1] - GAP_COSTS[level, :, :, None]).max(1)
         best[level, :, :count] = evidence + (onward if level < CERVICAL_DISCS else onward.clip(0))
     return best
 
@@ -66,14 +74,14 @@ def climb(evidence: np.ndarray, top_odds: np.ndarray) -> Ladder:
     headless = LADDER_WEIGHT * headless + HEADLESS_ODDS
 
     rungs = [top]
-    for level, pitch_mm in enumerate(PITCH_MM):
-        onward = best[level + 1, size, rungs[-1] + GAPS_MM] - _gap_cost(pitch_mm * SIZES[size])
+    for level in range(len(PITCH_MM)):
+        onward = best[level + 1, size, rungs[-1] + GAPS_MM] - GAP_COSTS[level, size]
         rungs.append(rungs[-1] + GAPS_MM[onward.argmax()])
         if rungs[-1] >= count:
             break
     while rungs[0] > 0:
         above = rungs[0] - GAPS_MM
-        upward = np.where(above >= 0, evidence[above.clip(0)], 0) - _gap_cost(PITCH_MM[0] * SIZES[size])
+        upward = np.where(above >= 0, evidence[above.clip(0)], 0) - GAP_COSTS[0, size]
         rungs.insert(0, above[upward.argmax()])
     return Ladder(
         np.array(rungs, float), rungs.index(top), float(SIZES[size]), score, score - elsewhere, score - headless

@@ -14,8 +14,13 @@ from cordseg.cervical.robust.bodies import Outlines
 from cordseg.cervical.robust.canal import find_canal
 from cordseg.cervical.robust.cord import find_cord
 from cordseg.cervical.robust.ladder import with_marks
+from cordseg.cervical.robust.rungs import PIVOT_MM
 from cordseg.cervical.robust.survey import Survey, survey
 from cordseg.cervical.stages import Canal, Column, Located
+from cordseg.errors import RefusedError
+
+SETTLED_MM = 12
+"""A body marked this near a doubtful place in the count settles it."""
 
 Where = tuple[Stack, int | None, np.ndarray]
 """The arguments of `locate`."""
@@ -34,13 +39,18 @@ class TracedCanal(Canal):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TracedColumn(Column):
     outlines: Outlines
-    marked: frozenset[int]
-    """The bodies whose centres the user placed."""
 
 
 def faces_backwards(as_stored: Where, mirrored: Where) -> bool:
     """For a picture: the patient faces the way that puts the better ladder of discs in front of the cord."""
-    return survey(*mirrored).score > survey(*as_stored).score
+
+    def score(where: Where) -> float:
+        try:
+            return survey(*where).score
+        except RefusedError:
+            return -np.inf
+
+    return score(mirrored) > score(as_stored)
 
 
 class Robust:
@@ -50,8 +60,8 @@ class Robust:
             plane=found.plane,
             path=found.strip.path,
             survey=found,
-            warnings=doubts.about_cord(found, clicked=len(cord_points) > 0),
-            unsuitable=doubts.about_scan(found),
+            warnings=tuple(doubts.about_cord(found, clicked=len(cord_points) > 0)),
+            unsuitable=tuple(doubts.about_scan(found)),
         )
 
     def canal(self, located: Located, anterior_points: np.ndarray, posterior_points: np.ndarray) -> Canal:
@@ -74,8 +84,14 @@ class Robust:
             body, level = outlines.body(index), C2 + 1 + index - first
             levels = range(level, level + 1) if C2 <= level <= len(NAMES) else None
             bodies.append(replace(body, centre=marked.get(index, body.centre), levels=levels))
+        touched_mm = np.concatenate([marks_mm, removed_mm])
+        slips = [
+            (curves.place(found.column.guide, along_mm, -PIVOT_MM), sentence)
+            for along_mm, sentence in doubts.about_count(found)
+            if (np.abs(touched_mm - along_mm) > SETTLED_MM).all()
+        ]
         return TracedColumn(
-            bodies=tuple(bodies), warnings=doubts.about_names(found), outlines=outlines, marked=frozenset(marked)
+            bodies=tuple(bodies), warnings=tuple(doubts.about_names(found)), slips=tuple(slips), outlines=outlines
         )
 
     def outline(

@@ -16,6 +16,7 @@ CORE_MM = (5, 12)
 MARROW_TOLERANCE, BRIGHTER_SHARE, MARROW_GAIN, OTHER_TISSUE_COST = 0.45, 0.6, 0.2, 0.3
 """Taking in marrow gains a little and other tissue costs; brighter tissue costs less, as it may be fatty marrow."""
 STIFFNESS = 1.6
+THINNEST_MM = 5
 BACK_WALL_MM, BACK_WALL_PULL = 2.0, 0.01
 BODY_DEPTH_MM, BODY_DEPTH_PULL = 16.0, 0.005
 DISC_FRONT_PULL = 0.03
@@ -73,7 +74,8 @@ def find_walls(strip: ColumnStrip, lines_mm: np.ndarray, discs: slice, size: flo
     depth_mm = FORWARD_MM - ndimage.gaussian_filter1d(back_mm, 8)[:, None]
     front -= BODY_DEPTH_PULL * (depth_mm - BODY_DEPTH_MM * size) ** 2
     front -= DISC_FRONT_PULL * (FORWARD_MM - _disc_front_mm(strip, lines_mm[discs], size)) ** 2
-    return _on_rows(strip, along_mm, np.stack([back_mm, follow(front, span(divide_mm + 2, np.inf))]))
+    front_mm = np.maximum(follow(front, span(divide_mm, np.inf)), back_mm + THINNEST_MM)
+    return _on_rows(strip, along_mm, np.stack([back_mm, front_mm]))
 
 
 def find_dens(strip: ColumnStrip, walls_mm: np.ndarray, base_mm: float, size: float) -> tuple[np.ndarray, float]:
@@ -86,9 +88,9 @@ def find_dens(strip: ColumnStrip, walls_mm: np.ndarray, base_mm: float, size: fl
 
     back_mm, front_mm = (np.interp(along_mm[-1], strip.along_mm, wall) for wall in walls_mm)
     depth_mm = np.interp(height, [DENS_START_MM, DENS_NECK_MM], [front_mm - back_mm, DENS_DEPTH_MM * size])
-    behind, ahead = span(-np.inf, back_mm + 8), span(back_mm + 6, front_mm + 2)
+    behind, ahead = span(-np.inf, back_mm + 8), span(back_mm + THINNEST_MM, front_mm + 2)
     backs, fronts = FORWARD_MM[behind, None], FORWARD_MM[ahead]
-    reward = back[:, behind, None] + front[:, None, ahead] - 10 * (fronts - backs < 4)
+    reward = back[:, behind, None] + front[:, None, ahead] - 10 * (fronts - backs < THINNEST_MM)
     reward -= DENS_DEPTH_PULL * (fronts - backs - depth_mm[:, None, None]) ** 2
     reward -= DENS_CENTRE_PULL * ((fronts + backs) / 2 - (front_mm + back_mm) / 2 + 1) ** 2
     reward[-1] -= np.abs(backs - back_mm) + np.abs(fronts - front_mm)
