@@ -12,6 +12,7 @@ from CervicalCordSegLib.logic import CervicalCordSegLogic
 from CervicalCordSegLib.selftest import CervicalCordSegTest
 from CervicalCordSegLib.widget import CervicalCordSegWidget
 from slicer.i18n import tr as _
+from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
 from cordseg.mrml.module import WorkflowModule
 from cordseg.workflows import CERVICAL
@@ -25,7 +26,8 @@ VOLUNTEER_URL = (
 VOLUNTEER_CHECKSUM = "SHA256:72e8cbde2b32b9da4efb400ef9dcdddae39beeababdfd27ccbb7420281ae4a5b"
 
 
-class CervicalCordSeg(WorkflowModule):
+# Slicer recognises a module in a folder dropped on it only by this direct base class.
+class CervicalCordSeg(WorkflowModule, ScriptedLoadableModule):
     def __init__(self, parent: Any) -> None:
         super().__init__(parent)
         parent.title = _("Cervical Cord Segmentation")

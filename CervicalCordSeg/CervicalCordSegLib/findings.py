@@ -4,7 +4,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from CervicalCordSegLib.handles import styleMarkups
-from CervicalCordSegLib.outlines import inSlice
+from CervicalCordSegLib.outlines import inSlice, markedSlice
 from cordseg.cervical.masks import CANAL_COLOUR, CORD_COLOUR
 from cordseg.cervical.result import CervicalResult
 from cordseg.mrml import tables
@@ -21,8 +21,9 @@ def writeMeasurements(study: Study, result: CervicalResult) -> None:
     tables.writePlot(study, "profile", "distance_mm", lines, titles, label="level")
 
 
-def drawCalipers(study: Study, result: CervicalResult, sliceIndex: int) -> None:
+def drawCalipers(study: Study, result: CervicalResult) -> None:
     """Lines across the cord and the canal where it is narrowest. They share one label, since they overlap."""
+    sliceIndex = markedSlice(result.anatomy)
     narrowest, summary = result.measures.narrowest, result.summary
     label = "   " + _("cord {cord} mm, canal {canal} mm").format(
         cord=cellText(summary["narrowest_cord_ap_mm"]), canal=cellText(summary["narrowest_canal_ap_mm"])

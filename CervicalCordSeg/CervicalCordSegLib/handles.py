@@ -7,7 +7,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from CervicalCordSegLib.edits import EDGES, SAME_BODY_MM, Editor
-from CervicalCordSegLib.outlines import LIMIT_COLOUR, inSlice, limitLines
+from CervicalCordSegLib.outlines import LIMIT_COLOUR, inSlice, limitLines, markedSlice
 from cordseg.cervical import curves
 from cordseg.cervical.anatomy import Anatomy, Body
 from cordseg.cervical.corrections import Corrections
@@ -38,13 +38,15 @@ class Handles:
 
     def __init__(self, study: Study) -> None:
         self._study = study
-        self.shown: dict[str, list[Handle]] = {role: [] for role in ROLES}
-        self._ids: dict[str, list[str]] = {role: [] for role in ROLES}
-        self.slice = -1
 
-    def draw(self, anatomy: Anatomy, unnamed: tuple[Body, ...], corrections: Corrections, sliceIndex: int) -> None:
+    def shown(self, role: str) -> dict[str, Handle]:
+        """The points as they were last drawn, by their IDs. The scene holds them, since any Logic may have drawn."""
+        stored = self._study.get(f"Handles.{role}", {})
+        return {key: Handle(tuple(position), *rest) for key, (position, *rest) in stored.items()}
+
+    def draw(self, anatomy: Anatomy, unnamed: tuple[Body, ...], corrections: Corrections) -> None:
         """`unnamed` are the bodies to offer for naming when none has a name."""
-        stack, self.slice = anatomy.plane.stack, sliceIndex
+        stack, sliceIndex = anatomy.plane.stack, markedSlice(anatomy)
 
         def handle(point: np.ndarray, label: str = "", byUser: bool = False) -> Handle:
             return Handle(as_point(inSlice(stack, sliceIndex, point)[0]), label, byUser)
@@ -84,8 +86,7 @@ class Handles:
                 node.SetNthControlPointPosition(number, *position)
                 node.SetNthControlPointLabel(number, label)
                 node.SetNthControlPointSelected(number, not byUser)
-        self.shown[role] = handles
-        self._ids[role] = [node.GetNthControlPointID(number) for number in range(len(handles))]
+        self._study.set(f"Handles.{role}", {node.GetNthControlPointID(n): each for n, each in enumerate(handles)})
 
     def changes(self) -> list[tuple[str, int, Handle | None, Handle | None]]:
         """(role, index, as drawn, as it is now) of each point that was added, deleted, moved or renamed."""
@@ -100,7 +101,7 @@ class Handles:
                 for n in range(node.GetNumberOfControlPoints())
                 if node.GetNthControlPointPositionStatus(n) == node.PositionDefined
             }
-            for index, (key, before) in enumerate(zip(self._ids[role], self.shown[role], strict=True)):
+            for index, (key, before) in enumerate(self.shown(role).items()):
                 after = now.pop(key, None)
                 if not after or _moved(before, after) or (role == BODIES and after.label != before.label):
                     changes.append((role, index, before, after))

@@ -12,7 +12,7 @@ import numpy as np
 import slicer
 from slicer.i18n import tr as _
 
-from CervicalCordSegLib import findings, handles, outlines
+from CervicalCordSegLib import findings, handles, outlines, sagittal
 from CervicalCordSegLib.edits import Editor
 from cordseg.cervical import curves
 from cordseg.cervical.levels import levels_of
@@ -22,18 +22,12 @@ from cordseg.cervical.result import CervicalResult
 from cordseg.errors import RefusedError
 from cordseg.image import Point, as_point
 from cordseg.io.formats import Format, format_by_name
-from cordseg.mrml import segments, views, volumes
+from cordseg.mrml import segments, volumes
 from cordseg.mrml.logic import WorkflowLogic
 from cordseg.mrml.volumes import Node
 from cordseg.workflows import CERVICAL
 
-VIEW = "Yellow"
 MEASUREMENTS = "Table.measurements"
-MARGIN_MM = np.array([25.0, 45.0])
-"""Shown above and below, and before and behind, the canal: enough for the skull base and the bodies."""
-LEVEL_FIELD_MM = 75.0
-WINDOW_PERCENTILE = 99.5
-"""Of the signal in and beside the canal, so that CSF is white and fat elsewhere does not dim the cord."""
 CURVE_STEP_MM = 3.0
 
 
@@ -43,8 +37,8 @@ class CervicalCordSegLogic(WorkflowLogic):
 
     def forget(self) -> None:
         super().forget()
-        self.handles: handles.Handles | None = None
         self._segmented: Any = None
+        self._surfaced: Any = None
 
     # Detect
 
@@ -120,6 +114,10 @@ class CervicalCordSegLogic(WorkflowLogic):
 
     # Review
 
+    @property
+    def markers(self) -> handles.Handles:
+        return handles.Handles(self.study)
+
     @contextmanager
     def editing(self) -> Iterator[Editor]:
         """All that is done with the editor makes one step. If it is refused, the markers go back."""
@@ -171,28 +169,32 @@ class CervicalCordSegLogic(WorkflowLogic):
 
     def addCordPoint(self, position: Point) -> None:
         """Make the cord's path pass through a position. This also starts a scan that was refused."""
+        if self.result:  # the marked slice stands for the midsagittal surface, which may lie in another
+            plane = self.result.anatomy.plane
+            if round(plane.stack.index_of(np.array(position))[0]) == outlines.markedSlice(self.result.anatomy):
+                position = as_point(plane.to_ras(plane.stack.from_ras(np.array(position))))
         self.correct(cord_points=(*self.corrections.cord_points, position))
         self.requireResult()
 
     def useViewedSlice(self) -> None:
         """Measure in the slice that the sagittal view shows."""
-        centre = self._viewCentre()
+        centre = sagittal.viewCentre(self.volume)
         if centre is None:
             raise RefusedError(_("There is no sagittal view. Set slice_point in the corrections instead."))
         self.correct(slice_point=as_point(centre))
 
     def applyMarkups(self) -> None:
         """Turn whatever was done to the markers, by mouse or by script, into a correction."""
-        if self.result and self.handles and self.handles.changes():
+        if self.result and self.markers.changes():
             with self.editing() as editor:
-                self.handles.applyTo(editor)
+                self.markers.applyTo(editor)
 
     def previewMarkups(self) -> None:
         """Let the outlines follow a marker that is still being dragged."""
-        if self.result and self.handles:
+        if self.result:
             with suppress(RefusedError):  # the user hears of it on letting go
                 editor = Editor(self.pipeline, self.corrections)
-                self.handles.applyTo(editor)
+                self.markers.applyTo(editor)
                 outlines.drawOutlines(self.study, self.pipeline.anatomy(editor.corrections))
 
     # Nodes
@@ -200,88 +202,46 @@ class CervicalCordSegLogic(WorkflowLogic):
     def show(self, result: CervicalResult | None) -> None:
         study = self.study
         if result is None:
-            self.handles = None
-            study.remove(*handles.ROLES, *outlines.ROLES, *findings.CALIPERS)
+            study.remove(*handles.ROLES, *outlines.ROLES, *findings.CALIPERS, sagittal.SURFACE)
             study.setVisible(segments.SEGMENTATION, False)
-            self._segmented = None
+            self._segmented = self._surfaced = None
             return
         if result.corrections.confirmed or study.find(MEASUREMENTS):
             findings.writeMeasurements(study, result)
         self._draw(result)
+        surface = (result.anatomy.plane, *np.unique(outlines.slicesOf(result.anatomy)))
+        if surface != self._surfaced:
+            sagittal.drawSurface(study, result.anatomy)
+        self._surfaced = surface
         if study.find(segments.SEGMENTATION) and self._segmented is not result.anatomy:
             study.setVisible(segments.SEGMENTATION, True)
             self.segment()
 
     def _draw(self, result: CervicalResult) -> None:
-        study, anatomy, index = self.study, result.anatomy, self._markedSlice(result)
+        study, anatomy = self.study, result.anatomy
         outlines.drawOutlines(study, anatomy)
-        self.handles = handles.Handles(study)
-        self.handles.draw(anatomy, self.pipeline.column(result.corrections).bodies, result.corrections, index)
+        self.markers.draw(anatomy, self.pipeline.column(result.corrections).bodies, result.corrections)
         if study.find(MEASUREMENTS):
-            findings.drawCalipers(study, result, index)
+            findings.drawCalipers(study, result)
 
     # The view
 
-    def _viewCentre(self) -> np.ndarray | None:
-        view = views.sliceNode(VIEW)
-        return (
-            volumes.fromWorld(self.volume, slicer.util.arrayFromVTKMatrix(view.GetSliceToRAS())[:3, 3])
-            if view
-            else None
-        )
-
     def viewedSlice(self) -> int | None:
         """The index, from the patient's left, of the slice in the sagittal view."""
-        centre = self._viewCentre()
+        centre = sagittal.viewCentre(self.volume)
         return None if centre is None else round(Stack.of(self.image).index_of(centre)[0])
-
-    def _markedSlice(self, result: CervicalResult) -> int:
-        """Slicer lets a user drag only what lies in the slice on view, so the markers come as near to it as is true."""
-        slices, viewed = outlines.slicesOf(result.anatomy), self.viewedSlice()
-        return int(np.median(slices) if viewed is None else np.clip(viewed, slices.min(), slices.max()))
-
-    def followView(self) -> None:
-        result = self.result
-        if result and self.handles and self.handles.slice != self._markedSlice(result):
-            self._draw(result)
 
     def showNeck(self) -> None:
         """Turn the sagittal view to the midsagittal slice, or to the middle one if there is no result."""
-        stack, result = Stack.of(self.image), self.result
-        if result:
-            anatomy = result.anatomy
-            canal = np.vstack([anatomy.canal.anterior, anatomy.canal.posterior])
-            corners = np.array([canal.min(0) - MARGIN_MM, canal.max(0) + MARGIN_MM])
-            self._look(anatomy.plane.stack, int(np.median(outlines.slicesOf(anatomy))), corners)
+        if result := self.result:
+            sagittal.showNeck(self.volume, result.anatomy)
         else:
-            far = (np.array(stack.voxels.shape[1:]) - 1) * stack.spacing_mm[1:]
-            self._look(stack, len(stack.voxels) // 2, np.array([[0, 0], far]))
+            sagittal.showMiddle(self.volume, self.image)
 
     def showLevel(self, level: str) -> None:
         """Centre the sagittal view on the level of a row of the table, and zoom in."""
-        result = self.requireResult()
-        anatomy = result.anatomy
-        centres = {part.name: part.centre for part in (*anatomy.bodies, *anatomy.discs)}
-        centres |= {caliper.level: caliper.cord.mean(0) for caliper in result.measures.calipers}
-        centre = centres.get(level, result.measures.narrowest.cord.mean(0))
-        index = round(anatomy.plane.stack.index_of(anatomy.plane.to_ras(centre))[0])
-        self._look(anatomy.plane.stack, index, centre + np.array([[-0.5], [0.5]]) * LEVEL_FIELD_MM)
-
-    def _look(self, stack: Stack, index: int, corners: np.ndarray) -> None:
-        _slices, down, back = (
-            Stack.of(self.image).to_ras[:3, :3].T
-        )  # never mirrored: a picture is shown as it was saved
-        height, width = corners[1] - corners[0]
-        centre = outlines.inSlice(stack, index, corners.mean(0))[0]
-        views.alignView(VIEW, self.volume, centre, back, -down, (width, height))
-        self.followView()
+        sagittal.showLevel(self.volume, self.requireResult(), level)
 
     def setWindow(self) -> None:
         """Set the volume's brightness and contrast for the canal."""
-        anatomy = self.requireResult().anatomy
-        beside = np.arange(-20.0, 10.0)
-        signal = anatomy.plane.sample(curves.place(anatomy.path, curves.arc_length(anatomy.path)[:, None], beside))
-        self.volume.CreateDefaultDisplayNodes()
-        with slicer.util.NodeModify(self.volume.GetDisplayNode()) as display:
-            display.SetAutoWindowLevel(False)
-            display.SetWindowLevelMinMax(float(signal.min()), float(np.percentile(signal, WINDOW_PERCENTILE)))
+        sagittal.setWindow(self.volume, self.requireResult().anatomy)

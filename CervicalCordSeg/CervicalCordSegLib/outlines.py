@@ -28,8 +28,17 @@ def inSlice(stack: Stack, index: float, points: np.ndarray) -> np.ndarray:
 
 
 def slicesOf(anatomy: Anatomy) -> np.ndarray:
-    """The slice of each row between the limits. They differ in a scoliotic neck."""
-    top, bottom = np.sort(anatomy.limits[:, 0] / anatomy.plane.pixel_mm[0]).clip(0, len(anatomy.plane.slices) - 1)
+    """The slice of each row between the limits. They differ in a neck that leans or curves."""
+    return _slicesBetween(anatomy, anatomy.limits)
+
+
+def markedSlice(anatomy: Anatomy) -> int:
+    """The one slice in which everything is drawn, since Slicer lets a user drag only what lies in the slice on view."""
+    return int(np.median(_slicesBetween(anatomy, anatomy.path[[0, -1]])))
+
+
+def _slicesBetween(anatomy: Anatomy, ends: np.ndarray) -> np.ndarray:
+    top, bottom = np.sort(ends[:, 0] / anatomy.plane.pixel_mm[0]).clip(0, len(anatomy.plane.slices) - 1)
     return np.rint(anatomy.plane.slices[int(top) : int(bottom) + 1]).astype(int)
 
 
@@ -47,11 +56,11 @@ def drawOutlines(study: Study, anatomy: Anatomy) -> None:
         (_("body outlines"), BODY_COLOUR, 1, bodies),
         (_("limit lines"), LIMIT_COLOUR, 2, list(limitLines(anatomy))),
     )
-    slices = slicesOf(anatomy)
+    index = markedSlice(anatomy)
     for role, (title, colour, thickness, lines) in zip(ROLES, drawings, strict=True):
         new = not study.find(role)
         model = study.output(role, "vtkMRMLModelNode", title)
-        model.SetAndObservePolyData(_walls(anatomy.plane.stack, lines, slices.min() - 0.5, slices.max() + 0.5))
+        model.SetAndObservePolyData(_walls(anatomy.plane.stack, lines, index))
         if new:
             with slicer.util.NodeModify(model.GetDisplayNode()) as display:
                 display.SetColor(*np.divide(colour, 255))
@@ -60,10 +69,10 @@ def drawOutlines(study: Study, anatomy: Anatomy) -> None:
                 display.SetSliceIntersectionThickness(thickness)
 
 
-def _walls(stack: Stack, lines: Sequence[np.ndarray], firstSlice: float, lastSlice: float) -> vtk.vtkPolyData:
-    """Each line drawn out through the slices, because a slice view shows where a model crosses it."""
+def _walls(stack: Stack, lines: Sequence[np.ndarray], index: int) -> vtk.vtkPolyData:
+    """Each line drawn out through its slice, because a slice view shows where a model crosses it."""
     flat = np.vstack([np.empty((0, 2)), *lines])
-    corners = np.stack([inSlice(stack, firstSlice, flat), inSlice(stack, lastSlice, flat)], 1).reshape(-1, 3)
+    corners = np.stack([inSlice(stack, index - 0.5, flat), inSlice(stack, index + 0.5, flat)], 1).reshape(-1, 3)
     offsets = 2 * np.cumsum([0, *map(len, lines)])
     points, strips, walls = vtk.vtkPoints(), vtk.vtkCellArray(), vtk.vtkPolyData()
     points.SetData(numpy_to_vtk(corners, deep=True))

@@ -54,6 +54,9 @@ class ReviewPanel:
         form.addRow(_("Add:"), row(self.addBody, self.addEdgePoint, self.addCordPoint))
 
         self.slice = qt.QLabel()
+        self.slice.toolTip = _(
+            "If the neck leans or curves, the view shows the midsagittal image made of these slices."
+        )
         self.useSlice = widget.button(
             _("Use this slice"), _("Scroll the view to a better slice, then measure in that one."), logic.useViewedSlice
         )
@@ -72,7 +75,7 @@ class ReviewPanel:
         self.chosenBody = self.body.currentIndex
 
     def _body(self) -> Point:
-        return self._logic.handles.shown[handles.BODIES][self.chosenBody].position
+        return list(self._logic.markers.shown(handles.BODIES).values())[self.chosenBody].position
 
     def refresh(self) -> None:
         logic, tool = self._logic, self._widget.tool
@@ -85,7 +88,7 @@ class ReviewPanel:
         self.addBody.enabled = self.addEdgePoint.enabled = bool(result)
         self.addCordPoint.enabled = self.useSlice.enabled = self.recentre.enabled = logic.started
 
-        labels = [handle.label for handle in logic.handles.shown[handles.BODIES]] if result and logic.handles else []
+        labels = [handle.label for handle in logic.markers.shown(handles.BODIES).values()] if result else []
         self.chosenBody = max(min(self.chosenBody, len(labels) - 1), 0)
         numbered = _("Marker {number}")
         bodies = [numbered.format(number=n) if label == handles.UNNAMED else label for n, label in enumerate(labels, 1)]
@@ -106,8 +109,10 @@ class ReviewPanel:
             return _("Choose a sagittal T2 scan of the neck, and press Detect.")
         if not result:
             return _("If the cord is in view, press Cord point and click on it.")
-        if logic.viewedSlice() not in (None, logic.handles and logic.handles.slice):
-            return _("The view is on slice {number}, which is not measured.").format(number=logic.viewedSlice() + 1)
+        if logic.viewedSlice() not in (None, outlines.markedSlice(result.anatomy)):
+            return _("This is slice {number}. Use it, or recentre on the measured one.").format(
+                number=logic.viewedSlice() + 1
+            )
         if not result.anatomy.bodies:
             return _("No body has a name. Name one, or drag the two limits to the stretch to measure and confirm.")
         if result.corrections.confirmed:

@@ -10,8 +10,8 @@ import slicer
 import vtk
 from slicer.i18n import tr as _
 
-from CervicalCordSegLib import handles
-from CervicalCordSegLib.logic import VIEW, CervicalCordSegLogic
+from CervicalCordSegLib import handles, outlines, sagittal
+from CervicalCordSegLib.logic import CervicalCordSegLogic
 from CervicalCordSegLib.panels import MeasurePanel, ReviewPanel
 from cordseg.errors import RefusedError
 from cordseg.image import Point
@@ -32,6 +32,7 @@ class CervicalCordSegWidget(WorkflowWidget):
 
     def build(self) -> None:
         self._dragging = False
+        self._marked: tuple[Node, int] | None = None
         self.tool: Callable[[Point], None] | None = None
         self.detectButton = self.button(_("Detect"), _("Find the cord, the canal and the vertebrae."), self.onDetect)
         self.scan.form.addRow(self.detectButton)
@@ -42,8 +43,16 @@ class CervicalCordSegWidget(WorkflowWidget):
         self.detectButton.enabled = bool(self.logic.volume)
         self.review.refresh()
         self.measure.refresh()
+        result = self.logic.result
+        marked = (self.logic.volume, outlines.markedSlice(result.anatomy)) if result else None
+        if marked and self._marked and marked[0] is self._marked[0] and marked != self._marked:
+            self.logic.showNeck()  # a correction moved the midsagittal slice
+        self._marked = marked
+        if self.logic.volume:
+            sagittal.showSurface(self.logic.study, self.entered)
 
     def exit(self) -> None:
+        super().exit()
         self.act(partial(self.setTool, None), keepMessage=True)
 
     # Detect
@@ -77,7 +86,7 @@ class CervicalCordSegWidget(WorkflowWidget):
     def showScan(self) -> None:
         self.setTool(None)
         if self.logic.started:
-            views.showLayout(VIEW, plot=self.logic.corrections.confirmed)
+            views.showLayout(sagittal.VIEW, plot=self.logic.corrections.confirmed)
             self.logic.showNeck()
         elif not self.logic.picturePath:
             self.logic.showNeck()
@@ -86,7 +95,7 @@ class CervicalCordSegWidget(WorkflowWidget):
 
     def onConfirm(self) -> None:
         super().onConfirm()
-        views.showLayout(VIEW, plot=True)
+        views.showLayout(sagittal.VIEW, plot=True)
         self.logic.showNeck()
 
     # Markers
@@ -108,7 +117,6 @@ class CervicalCordSegWidget(WorkflowWidget):
         self.logic.applyMarkups()
         self.logic.update()
         self._takeClick()
-        self.logic.followView()
 
     def _takeClick(self) -> None:
         node = self.logic.study.find(CLICK) if self.logic.volume else None
@@ -132,7 +140,7 @@ class CervicalCordSegWidget(WorkflowWidget):
             return watched
         interaction = slicer.app.applicationLogic().GetInteractionNode()
         watched.append((interaction, interaction.InteractionModeChangedEvent, self.schedule))
-        if view := views.sliceNode(VIEW):
+        if view := views.sliceNode(sagittal.VIEW):
             watched.append((view, vtk.vtkCommand.ModifiedEvent, self.schedule))
         for node in filter(None, map(self.logic.study.find, (*handles.ROLES, CLICK))):
             watched += [

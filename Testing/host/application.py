@@ -85,6 +85,14 @@ class Module:
         self.panel.hide()
 
 
+@vtk.calldata_type(vtk.VTK_OBJECT)
+def _remove_from_hierarchy(scene, _event, node):
+    """The application's subject hierarchy plugins do this."""
+    hierarchy = None if scene.IsClosing() else scene.GetSubjectHierarchyNode()
+    if hierarchy and (item := hierarchy.GetItemByDataNode(node)):
+        hierarchy.RemoveItem(item, False, False)
+
+
 def start():
     """Make `slicer.app`, `slicer.mrmlScene`, `qt` and the rest importable. Later calls do nothing."""
     if hasattr(slicer, "app"):
@@ -116,6 +124,12 @@ def start():
         app._logic.SetModuleLogic(name, logic)
         logic.SetMRMLScene(scene)
         setattr(slicer.modules, name.lower(), SimpleNamespace(logic=lambda logic=logic: logic))
+    scene.AddObserver(scene.NodeAboutToBeRemovedEvent, _remove_from_hierarchy)
+    colours = slicer.vtkMRMLColorTableNode()  # the application reads this one from a file
+    colours.SetTypeToLabels()
+    colours.SetSingletonTag("FileGenericColors.txt")
+    colours.SaveWithSceneOff()
+    scene.AddNode(colours)
     app._layout = slicer.vtkMRMLLayoutLogic()
     app._layout.SetMRMLScene(scene)
     importlib.import_module("Testing.host.standins").install()

@@ -47,7 +47,8 @@ class qMRMLNodeComboBox(Closed, qt.QWidget):
 
     def _forget_removed(self, scene, _event):
         if self._node and not scene.IsNodePresent(self._node):
-            self.setCurrentNode(None)
+            others = [node for kind in self.nodeTypes for node in slicer.util.getNodesByClass(kind)]
+            self.setCurrentNode(others[0] if others else None)
 
     def currentNode(self):
         return self._node
@@ -158,7 +159,11 @@ def install():
     slicer.qMRMLNodeComboBox = qMRMLNodeComboBox
     provide("ctk", ctkCollapsibleButton)
     provide("SampleData", SampleDataLogic)
-    provide("slicer.i18n", tr=lambda text: slicer.app.translate("", text), translate=slicer.app.translate)
+    provide(
+        "slicer.i18n",
+        tr=lambda text: slicer.app.translate("", text),
+        translate=lambda *args: slicer.app.translate(*args),
+    )
     provide("slicer.packaging", pip_ensure, load_requirements=lambda path: Path(path).read_text().split())
     provide(
         "slicer.ScriptedLoadableModule",

@@ -55,3 +55,10 @@ def reopen_scene(tmp_path):
         slicer.app.processEvents()
 
     return reopen
+
+
+@pytest.fixture
+def user(open_module, views):
+    from Testing.slicer.cervical import Reviewer
+
+    return Reviewer(open_module("CervicalCordSeg"), views("Yellow"))

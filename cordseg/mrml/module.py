@@ -23,7 +23,10 @@ class WorkflowModule(ScriptedLoadableModule):
         parent.categories = [translate("qSlicerAbstractCoreModule", "Segmentation")]
         parent.dependencies = ["Markups", "Models", "Plots", "SampleData", "Segmentations", "Tables", "Volumes"]
         parent.contributors = ["The SpinalCordSeg contributors"]
-        slicer.app.connect("startupCompleted()", self.onStartupCompleted)
+        if slicer.util.mainWindow():  # added to a Slicer that is already running
+            self.onStartupCompleted()
+        else:
+            slicer.app.connect("startupCompleted()", self.onStartupCompleted)
 
     def onStartupCompleted(self) -> None:
         views.registerLayouts()

@@ -88,7 +88,7 @@ def writeSegmentation(study: Study, segmentation: Segmentation, keep: Collection
             new = [each for each in segmentation.segments if each.layer == number and each.name not in keep]
             wanted = np.zeros(256, np.uint8)
             wanted[[each.value for each in new]] = [each.value for each in new]
-            labels = _labelMap(layer, wanted, ijkToRas(study.volume))
+            labels = labelMap(layer, wanted, ijkToRas(study.volume))
             for each in new:
                 segment = slicer.vtkSegment()
                 segment.SetName(each.name)
@@ -105,7 +105,7 @@ def writeSegmentation(study: Study, segmentation: Segmentation, keep: Collection
     return node
 
 
-def _labelMap(layer: np.ndarray, wanted: np.ndarray, toRas: np.ndarray) -> Node:
+def labelMap(layer: np.ndarray, wanted: np.ndarray, toRas: np.ndarray) -> Node:
     """The layer's values, passed through the table `wanted`, in the smallest box that holds them."""
     (box,) = ndimage.find_objects((layer > 0).view(np.uint8)) or [(slice(0, 1),) * 3]
     labels = slicer.vtkOrientedImageData()

@@ -65,7 +65,7 @@ def writePlot(study: Study, table: str, x: str, lines: list[Line], titles: Mappi
     """Plot columns of a table that `writeTables` wrote. `titles` has `chart`, `x` and `y`; `label` names the points."""
     chart = study.output(CHART, "vtkMRMLPlotChartNode", _("plot"))
     with slicer.util.NodeModify(chart):
-        chart.SetTitle(titles["chart"])
+        chart.SetTitle(f"{study.volume.GetName()}: {titles['chart']}")
         chart.SetXAxisTitle(titles["x"])
         chart.SetYAxisTitle(titles["y"])
         for line in lines:

@@ -17,6 +17,8 @@ LAYOUT = """<layout type="horizontal" split="true">
  <item splitSize="400"><view class="vtkMRMLPlotViewNode" singletontag="PlotView1">
   <property name="viewlabel" action="default">P</property></view></item>
 </layout>"""
+OVERLAY = "cordseg.Overlay"
+"""The attribute of a volume that covers its scan, and so must never be left over another."""
 
 
 def sliceNode(name: str) -> Node:
@@ -126,11 +128,14 @@ class MarksKeeper:
     def _keep(study: Study) -> None:
         outputs = [node for node in study.outputs() if node.IsA("vtkMRMLDisplayableNode")]
         own = {node.GetID() for node in [study.volume, *outputs] if node}
+        overlays = [node.GetID() for node in outputs if node.GetAttribute(OVERLAY)]
         views = ["vtkMRMLViewNode1"]  # never none, which would mean all
         for layers in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"):
             shown = layers.GetBackgroundVolumeID() or layers.GetForegroundVolumeID()
             if shown in own and (view := sliceNode(layers.GetLayoutName())):
                 views.append(view.GetID())
+            if layers.GetBackgroundVolumeID() not in own and layers.GetForegroundVolumeID() in overlays:
+                layers.SetForegroundVolumeID(None)
         for node in outputs:
             if study.volume and node.GetTransformNodeID() != study.volume.GetTransformNodeID():
                 node.SetAndObserveTransformNodeID(study.volume.GetTransformNodeID())

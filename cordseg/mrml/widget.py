@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -32,7 +33,7 @@ class WorkflowWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
     def __init__(self, parent: Any = None) -> None:
         VTKObservationMixin.__init__(self)
         self._connections: list[tuple[Control, str, Callable[..., object]]] = []
-        self._busy = False
+        self._busy = self.entered = False
         self._observed: list[Any] = []
         ScriptedLoadableModuleWidget.__init__(self, parent)  # last, because it may call `setup`
 
@@ -61,10 +62,10 @@ class WorkflowWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
 
     def onConfirm(self) -> None:
         edited = [name for name in self.logic.editedSegments() if name not in self.logic.measuredSegments]
-        question = _("You edited these segments: {names}. Keep your edits? If not, the new result replaces them.")
-        keep = not edited or slicer.util.confirmYesNoDisplay(question.format(names=", ".join(edited)))
+        question = _("You edited these segments: {names}. Replace them with the automatic ones?")
+        overwrite = bool(edited) and slicer.util.confirmYesNoDisplay(question.format(names=", ".join(edited)))
         self.logic.measureEdits()
-        self.logic.confirm(overwriteEdits=not keep)
+        self.logic.confirm(overwriteEdits=overwrite)
 
     # Life cycle
 
@@ -93,6 +94,7 @@ class WorkflowWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
 
         scene = slicer.mrmlScene
         self.addObserver(scene, scene.StartCloseEvent, self._onSceneClosing)
+        self.addObserver(scene, scene.NodeAboutToBeRemovedEvent, self._onRemoving)
         for event in (scene.EndBatchProcessEvent, scene.NodeRemovedEvent):
             self.addObserver(scene, event, self.schedule)
         self._busy = False
@@ -107,10 +109,12 @@ class WorkflowWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
                 self.logic.setVolume(volume)
             self.catchUp()
 
+        self.entered = True
         self.act(chooseShownVolume, keepMessage=True)
 
     def exit(self) -> None:
         """The markers go on working while another module is open."""
+        self.entered = False
 
     def cleanup(self) -> None:
         self._timer.stop()
@@ -129,6 +133,12 @@ class WorkflowWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
     def _onSceneClosing(self, *_event: Any) -> None:
         self.logic.forget()
         self.clearMessage()
+
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def _onRemoving(self, scene: Any, _event: str, node: Any) -> None:
+        """The selector would move on to a neighbouring volume of its own accord."""
+        if not scene.IsClosing() and node is self.scan.selector.currentNode():
+            self.act(partial(self.logic.setVolume, None))
 
     def schedule(self, *_event: Any) -> None:
         """Catch up with the scene once Slicer is idle. Any number of events cost one update."""
@@ -190,7 +200,8 @@ class WorkflowWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
             self.scan.refresh()
             self.decision.refresh()
             self.refreshOwn()
-            views.showChart(self.logic.study if self.logic.volume else None)
+            if self.entered:  # both modules use the one plot view
+                views.showChart(self.logic.study if self.logic.volume else None)
             self._observe()
             self.worklist.refresh()
         except RefusedError as error:

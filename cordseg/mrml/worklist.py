@@ -1,6 +1,6 @@
 """Going through a batch folder's scans, one in the scene at a time. It needs no GUI."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -83,10 +83,10 @@ class WorklistReview:
         logic.addScan(case.image, entry.name, path=entry.path, options=entry.options)
         logic.study.set("Worklist", [self.folder, entry.name])
         logic.study.set("Parameters", asdict(case.parameters))
-        logic.setCorrections(case.corrections, remember=False)
+        logic.setCorrections(replace(case.corrections, confirmed=entry.confirmed), remember=False)
         logic.study.set("Saved", logic.study.get("Corrections"))
         logic.run()
-        if case.corrections.confirmed:
+        if entry.confirmed:
             logic.writeSegments()
 
     def _studies(self) -> list[Study]:

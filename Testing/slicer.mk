@@ -1,0 +1,37 @@
+# The Slicer modules' tests. The Makefile that includes this defines $(PYTHON), the interpreter of its .venv.
+
+# Offscreen rendering for VTK, and what PySide6 links to.
+SYSTEM_LIBRARIES = libosmesa6 libegl1 libgl1 libglib2.0-0 libdbus-1-3 libxkbcommon0 libfontconfig1 fonts-dejavu-core
+SHARED_OBJECTS = libOSMesa.so.8 libEGL.so.1 libGL.so.1 libglib-2.0.so.0 libdbus-1.so.3 libxkbcommon.so.0 libfontconfig.so.1
+
+# No slicer-core wheel equals Slicer 5.12. The test group has the one before it, and this is the one after.
+NEXT_CORE = slicer-core==5.13.31053.0
+NEXT_VENV = .venv/next-core
+PYTHON312 ?= $(firstword $(wildcard $(HOME)/.pyenv/versions/3.12*/bin/python3.12) python3.12)
+
+.PHONY: system-libraries test-staged test-next-core test-slicer
+
+system-libraries:
+	@if $(PYTHON) -c 'import ctypes, sys; [ctypes.CDLL(name) for name in sys.argv[1:]]' $(SHARED_OBJECTS) 2>/dev/null; then :; \
+	elif [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; then \
+		apt-get update -qq && apt-get install -y -qq --no-install-recommends $(SYSTEM_LIBRARIES); \
+	else \
+		echo "The Slicer tests need these Debian packages, or their equivalents:"; \
+		echo "  sudo apt-get install $(SYSTEM_LIBRARIES)"; exit 1; \
+	fi
+
+test-staged: system-libraries
+	$(PYTHON) -m pytest Testing/slicer/test_extension.py
+
+$(NEXT_VENV)/made: pyproject.toml Testing/slicer.mk
+	$(PYTHON312) -m venv $(NEXT_VENV)
+	$(NEXT_VENV)/bin/python -m pip install -q -e . $(NEXT_CORE) PySide6-Essentials cmake pytest hypothesis nibabel pynrrd
+	touch $@
+
+test-next-core: system-libraries $(NEXT_VENV)/made
+	$(NEXT_VENV)/bin/python -m pytest Testing/slicer
+
+test-slicer:
+	@test -n "$(SLICER)" || { echo "Name the application: make test-slicer SLICER=/path/to/Slicer"; exit 1; }
+	"$(SLICER)" --no-splash --testing --python-script "$(CURDIR)/Testing/in_slicer.py" \
+		--additional-module-paths "$(CURDIR)/CervicalCordSeg" "$(CURDIR)/DTICordSeg"

@@ -1,0 +1,186 @@
+"""Confirming, the nodes that it gives, edited segments, and export."""
+
+import json
+
+import numpy as np
+import pytest
+import slicer
+import vtk
+
+from cordseg.cervical.masks import CANAL, CORD, CORD_COLOUR
+from cordseg.cli import main
+from cordseg.io.results.volumes import nifti
+from cordseg.mrml.segments import maskOf
+from Testing.host import application
+from Testing.slicer.cervical import FORWARD, NAMES, phantom
+
+
+def segmentation(user):
+    return user.logic.study.find("Segmentation")
+
+
+def mask(user, name):
+    return maskOf(segmentation(user), name, user.logic.volume)
+
+
+def paint(user, name, voxels):
+    """As Segment Editor's effects do."""
+    slicer.util.updateSegmentBinaryLabelmapFromArray(
+        voxels.T.astype(np.uint8), segmentation(user), name, user.logic.volume
+    )
+    slicer.app.processEvents()
+
+
+def thinner(voxels):
+    """Two pixels, 1.4 mm, off one side, and in the next slice too."""
+    voxels = voxels & np.roll(voxels, 2, axis=0)
+    return voxels | np.roll(voxels, 1, axis=2)
+
+
+def test_confirm_gives_segments_table_plot_and_calipers(user):
+    user.detect()
+    assert not segmentation(user)
+    user.widget.decision.confirm.click()
+    study, result = user.logic.study, user.logic.result
+    assert result.corrections.confirmed and "Confirmed" in user.widget.decision.state.text
+
+    segments = segmentation(user).GetSegmentation()
+    assert {CORD, CANAL, *NAMES, "C5-C6"} <= set(segments.GetSegmentIDs())
+    assert all(np.array_equal(mask(user, name), result.segmentation.mask(name)) for name in segments.GetSegmentIDs())
+    terminology = vtk.reference("")
+    segments.GetSegment(CORD).GetTag("TerminologyEntry", terminology)
+    assert "SCT^2748008" in str(terminology)
+    assert np.allclose(segments.GetSegment(CORD).GetColor(), np.divide(CORD_COLOUR, 255))
+
+    depths = slicer.util.arrayFromTableColumn(study.find("Table.measurements"), "canal_ap_mm")
+    assert list(depths) == [row["canal_ap_mm"] for row in result.tables["measurements"]]
+    chart = study.find("Chart")
+    assert [chart.GetNthPlotSeriesNode(n).GetYColumnName() for n in (0, 1)] == ["canal_ap_mm", "cord_ap_mm"]
+    assert chart.GetPlotSeriesNode().GetTableNode().GetNumberOfRows() == len(result.tables["profile"])
+    assert slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLPlotViewNode").GetPlotChartNode() is chart
+    for part in ("cord", "canal"):
+        length = study.find(f"Caliper.{part}").GetLineLengthWorld()
+        assert length == pytest.approx(result.summary[f"narrowest_{part}_ap_mm"], abs=0.05)
+
+
+def test_a_later_edit_clears_the_confirmation_and_leaves_nothing_stale(user):
+    user.detect()
+    user.widget.decision.confirm.click()
+    summary, c4 = user.logic.study.find("Table.summary"), mask(user, "C4")
+    assert (summary.GetCellText(1, 0), summary.GetCellText(1, 1)) == ("confirmed", "yes")
+    user.widget.review.shiftDown.click()
+    assert not user.logic.result.corrections.confirmed and summary.GetCellText(1, 1) == "no"
+    assert np.array_equal(mask(user, "C5"), c4)
+
+
+def test_a_click_on_a_row_jumps_to_that_level(user):
+    user.detect()
+    levels = [row["level"] for row in user.logic.result.tables["measurements"]]
+    for name in ("C3", "C7"):
+        user.widget.measure.levels.table.setCurrentCell(levels.index(name), 0)
+        centre = slicer.util.arrayFromVTKMatrix(user.view.node.GetSliceToRAS())[:3, 3]
+        nearest = min(NAMES, key=lambda each: np.linalg.norm(user.handle("bodies", each) - centre))
+        assert nearest == name
+
+
+def test_the_reference_levels_can_be_moved(user):
+    user.detect()
+    before = user.logic.result.summary["mcc_percent"]
+    above = user.widget.measure.references["reference_above"]
+    above.currentText = "C2"
+    assert user.logic.result.summary["reference_above"] == "C2"
+    assert user.logic.result.summary["mcc_percent"] > before
+    above.currentIndex = 0
+    assert user.logic.result.summary["mcc_percent"] == before
+
+
+def test_an_edited_cord_is_measured_as_it_is_and_never_overwritten(user, monkeypatch):
+    user.detect()
+    decision = user.widget.decision
+    decision.confirm.click()
+    before, edited = user.cell("C3", "cord_ap_mm"), thinner(mask(user, CORD))
+    paint(user, CORD, edited)
+    assert not user.logic.corrections.confirmed and "not yet measured: Spinal cord" in decision.state.text
+
+    user.drag("posterior", 1, -FORWARD)
+    user.widget.detectButton.click()
+    assert np.array_equal(mask(user, CORD), edited)
+
+    decision.confirm.click()
+    assert user.logic.corrections.confirmed and "as drawn: Spinal cord" in decision.state.text
+    assert user.cell("C3", "cord_ap_mm") == pytest.approx(before - 1.4, abs=0.5)
+    user.widget.review.shiftDown.click()
+    assert np.array_equal(mask(user, CORD), edited)
+
+    monkeypatch.setattr(slicer.util, "confirmOkCancelDisplay", lambda question: True)
+    decision.dropEdits.click()
+    assert user.cell("C4", "cord_ap_mm") == pytest.approx(before, abs=0.1)
+    assert np.array_equal(mask(user, CORD), user.logic.result.segmentation.mask(CORD))
+
+
+@pytest.mark.parametrize("keep", [True, False])
+def test_an_edited_body_is_replaced_only_if_the_user_says_so(user, monkeypatch, keep):
+    user.detect()
+    user.widget.decision.confirm.click()
+    automatic = mask(user, "C4")
+    paint(user, "C4", thinner(automatic))
+    own = segmentation(user).GetSegmentation().AddEmptySegment("mine")
+    asked = []
+    monkeypatch.setattr(slicer.util, "confirmYesNoDisplay", lambda question: asked.append(question) or not keep)
+    user.widget.decision.confirm.click()
+    slicer.app.processEvents()
+    assert "C4" in asked[0] and user.logic.corrections.confirmed
+    assert np.array_equal(mask(user, "C4"), thinner(automatic) if keep else automatic)
+    assert segmentation(user).GetSegmentation().GetSegment(own)
+
+
+def test_a_cord_mask_from_another_tool_on_another_grid_is_measured(user, tmp_path):
+    user.detect()
+    before, image = user.cell("C3", "cord_ap_mm"), phantom().image
+    voxels = thinner(user.logic.result.segmentation.mask(CORD))[40:, 10:]
+    to_ras = image.to_ras.copy()
+    to_ras[:, 3] = image.to_ras @ [40, 10, 0, 1]
+    (tmp_path / "cord.nii").write_bytes(nifti(voxels.astype(np.float32), to_ras))
+    theirs = slicer.modules.segmentations.logic().LoadSegmentationFromFile(str(tmp_path / "cord.nii"))
+    application.clear_errors()  # Slicer's remark on a mask of floats
+    user.widget.measure.maskNode.setCurrentNode(theirs)
+    user.widget.measure.useAsCord.click()
+    assert user.cell("C3", "cord_ap_mm") == pytest.approx(before - 1.4, abs=0.5)
+    user.widget.decision.confirm.click()
+    assert maskOf(theirs, theirs.GetSegmentation().GetNthSegmentID(0), user.logic.volume).sum() == voxels.sum()
+
+
+def test_export_writes_what_the_command_line_writes(user, tmp_path):
+    scan, ours, theirs = tmp_path / "neck.nii", tmp_path / "slicer", tmp_path / "command"
+    scan.write_bytes(nifti(phantom().image.voxels.astype(np.float32), phantom().image.to_ras))
+    user.widget.askForFile, user.widget.askForFolder = lambda title: str(scan), lambda title: str(ours)
+    user.widget.scan.loadFile.click()
+    user.widget.detectButton.click()
+    user.drag("anterior", 2, -FORWARD)
+    user.widget.decision.confirm.click()
+    paint(user, CORD, thinner(mask(user, CORD)))
+    user.widget.decision.confirm.click()
+    user.widget.decision.export.click()
+    assert str(ours) in user.message
+
+    main(["cervical", str(scan), "-o", str(theirs), "--corrections", str(ours / "corrections.json")])
+    assert {path.name for path in ours.iterdir()} == {path.name for path in theirs.iterdir()}
+    for name in ("measurements.csv", "profile.csv", "segmentation.seg.nrrd"):
+        assert (ours / name).read_bytes() == (theirs / name).read_bytes()
+    first, second = (json.loads((folder / "result.json").read_text()) for folder in (ours, theirs))
+    assert first["confirmed"] and all(first[key] == second[key] for key in ("summary", "input", "confirmed"))
+
+
+def test_the_logic_offers_each_stage_on_nodes(user):
+    logic = type(user.logic)()
+    logic.addScan(phantom().image, "Neck")
+    truth = phantom().anatomy
+    front, back = logic.findCanal()
+    for curve, true in ((logic.findCord(), truth.path), (front, truth.canal.anterior), (back, truth.canal.posterior)):
+        middle, nearest = truth.plane.to_ras(true[len(true) // 2]), [0, 0, 0]
+        curve.GetClosestPointPositionAlongCurveWorld(middle, nearest)
+        assert np.linalg.norm(middle - nearest) < 1.5
+    assert logic.findBodies().GetNumberOfControlPoints() == len(NAMES)
+    assert logic.segment().GetSegmentation().GetSegment(CORD)
+    assert logic.measure().GetNumberOfRows() == 2 * len(NAMES) - 1
+    assert not logic.result.corrections.confirmed

@@ -1,0 +1,130 @@
+"""The extension as Slicer finds, builds and tests it."""
+
+import ast
+import hashlib
+import importlib.metadata
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import slicer
+from cmake import CMAKE_BIN_DIR
+
+from Testing.host import application
+from Testing.slicer.cervical import NAMES
+
+ROOT = Path(__file__).resolve().parents[2]
+MODULES = sorted(path.parent.name for path in ROOT.glob("*/CMakeLists.txt"))
+
+
+def run(*command):
+    done = subprocess.run(list(map(str, command)), cwd=ROOT, capture_output=True, text=True, check=False)
+    return done.returncode, done.stdout + done.stderr
+
+
+def succeed(*command):
+    status, output = run(*command)
+    assert status == 0, output
+    return output
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("build")
+    host = f"-DSlicer_DIR={ROOT}/Testing/host", f"-DHOST_PYTHON={sys.executable}"
+    succeed(f"{CMAKE_BIN_DIR}/cmake", "-S", ROOT, "-B", folder, *host)
+    return folder
+
+
+def test_every_file_is_staged(build):
+    def files(folder):
+        paths = (path for path in folder.rglob("*") if path.is_file())
+        return {path.relative_to(folder) for path in paths if path.suffix != ".pyc" and path.name != "CMakeLists.txt"}
+
+    expected = {"cordseg" / path for path in files(ROOT / "cordseg")}.union(*(files(ROOT / name) for name in MODULES))
+    assert files(build / "qt-scripted-modules") == expected
+
+
+def test_the_metadata_points_to_files_that_exist(build):
+    metadata = dict(line.split("=", 1) for line in (build / "metadata.txt").read_text().splitlines())
+    assert all(metadata.values())
+    assert json.loads((ROOT / "SpinalCordSeg.json").read_text())["scm_url"] == metadata["HOMEPAGE"] + ".git"
+    pictures = [url.partition("/raw/main/")[2] for url in [metadata["ICONURL"], *metadata["SCREENSHOTURLS"].split()]]
+    assert all((ROOT / path).is_file() for path in [*pictures, metadata["LICENSE_FILE"], metadata["README_FILE"]])
+
+
+def test_ctest_runs_each_self_test_from_the_staged_tree(build):
+    output = succeed(f"{CMAKE_BIN_DIR}/ctest", "--test-dir", build, "--output-on-failure")
+    assert all(f"py_{name}" in output for name in MODULES)
+
+
+def test_run_test_passes_from_the_staged_tree_and_fails_without_one_of_its_files(build):
+    staged = build / "qt-scripted-modules"
+    code = "for module in modules: module.open(); module.instance.runTest()"
+    succeed(sys.executable, "-m", "Testing.host", staged, code)
+    needed = staged / "cordseg" / "mrml" / "study.py"
+    hidden = needed.rename(needed.with_suffix(".hidden"))
+    status, output = run(sys.executable, "-m", "Testing.host", staged, code)
+    hidden.rename(needed)
+    assert status and "No module named 'cordseg.mrml.study'" in output
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_a_module_loads_from_a_checkout_and_shows_its_panel_without_scikit_image(name):
+    code = "import sys; modules[0].open(); assert not {'skimage', 'matplotlib', 'tqdm'} & sys.modules.keys()"
+    succeed(sys.executable, "-m", "Testing.host", ROOT / name, code)
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_slicer_recognises_the_module_in_a_dropped_folder(name):
+    """Slicer reads the file in the system's encoding, and looks for a direct base class by name."""
+    tree = ast.parse((ROOT / name / f"{name}.py").read_text(encoding="ascii"))
+    (found,) = (node for node in tree.body if isinstance(node, ast.ClassDef) and node.name == name)
+    assert "ScriptedLoadableModule" in [base.id for base in found.bases]
+    assert [path.name for path in (ROOT / name).glob("*.py")] == [f"{name}.py"]
+
+
+def test_nothing_runs_if_the_user_declines_scikit_image(user, monkeypatch):
+    def missing(name):
+        raise importlib.metadata.PackageNotFoundError(name)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(importlib.metadata, "version", missing)
+        user.detect()
+    assert "needs scikit-image" in user.message and not user.logic.started
+    user.widget.detectButton.click()
+    assert user.names() == NAMES
+
+
+def sample(name):
+    application.load_modules(ROOT / "CervicalCordSeg")
+    (source,) = (each for each in slicer.modules.sampleDataSources["SpinalCordSeg"] if each.sampleName == name)
+    return source
+
+
+def test_the_phantom_is_sample_data(user):
+    source = sample("CervicalPhantom")
+    source.customDownloader(source)
+    user.widget.enter()
+    user.widget.detectButton.click()
+    assert user.logic.result.summary["narrowest_level"] == "C5-C6"
+
+
+def test_the_real_sample_has_the_right_address_and_checksum(shared_data):
+    source, folder = sample("CervicalVolunteer"), shared_data / "cervical" / "sct-errsm11"
+    assert source.checksums == "SHA256:" + hashlib.sha256((folder / "t2.nii.gz").read_bytes()).hexdigest()
+    page = json.loads((folder / "reference.json").read_text())["source"]
+    assert source.uris == page.replace("github.com", "raw.githubusercontent.com").replace("/blob/", "/")
+
+
+def test_every_text_in_the_panel_goes_through_translation(open_module, monkeypatch):
+    monkeypatch.setattr(slicer.app, "translate", lambda context, text: f"[{text}]")
+    texts, pending = [], [open_module("CervicalCordSeg").parent]
+    while pending:
+        control = pending.pop()
+        pending += control.children()
+        if control.className() in ("QLabel", "QPushButton", "QCheckBox"):
+            texts += [control.text, control.toolTip]
+    assert len(texts) > 60 and all("[" in text for text in texts if text)
