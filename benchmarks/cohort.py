@@ -29,6 +29,8 @@ TARGET_SCANS_PER_S = 4
 FLAT_MEMORY = 1.25
 """The peak of the run's second half may be this many times that of its first."""
 CORRUPT_EVERY = 100
+MAX_REFUSED = 0.05
+"""A refusal is quick, so a run with more of them than this share proves no speed."""
 DISCS = ("C3-C4", "C4-C5", "C5-C6", "C6-C7")
 TABLES = ("summary.csv", "measurements.csv", "profile.csv", "index.html")
 
@@ -44,7 +46,7 @@ def make_scan(path: Path) -> None:
         scoliosis_mm=rng.choice([0.0, 4.0], p=[0.85, 0.15]),
         seed=seed,
     ).image
-    voxels = np.round(image.voxels * 2000 / image.voxels.max()).astype(np.int16)
+    voxels = np.round(image.voxels / image.voxels.max() * 2000).astype(np.int16)
     whole, blank = (gzip.compress(nibabel.Nifti1Image(v, image.to_ras).to_bytes(), 1) for v in (voxels, 0 * voxels))
     corrupt = (whole[: len(whole) // 2], blank, b"not an image")[seed // CORRUPT_EVERY % 3]
     path.parent.mkdir(parents=True)
@@ -97,7 +99,8 @@ def main() -> int:
         started = time.perf_counter()
         worklist.confirm(worklist.entries[0])
         print(f"Confirming one scan and updating the tables: {time.perf_counter() - started:.2f} s")
-    holds = count / seconds >= TARGET_SCANS_PER_S and late <= FLAT_MEMORY * early and same and not statuses["failed"]
+    usable = not statuses["failed"] and statuses["refused"] <= 1 + MAX_REFUSED * count
+    holds = count / seconds >= TARGET_SCANS_PER_S and late <= FLAT_MEMORY * early and same and usable
     print("The targets hold." if holds else "A target is missed.")
     return int(not holds)
 

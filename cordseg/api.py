@@ -62,7 +62,9 @@ def segment(
         review = _given_review(workflow, corrections, image) if corrections else stored_review(workflow, out, image)
         result = review.settle(pipeline.run(review.corrections))
         if review.corrections.confirmed and not result.corrections.confirmed:
-            log.warning("The confirmation was given for another result than this one. Look again, then confirm it.")
+            log.warning(
+                "%s: the confirmation was given for another result. Look again, then confirm.", out or corrections
+            )
     return result if out is None else write_result(result, out, path, options, name=name)
 
 

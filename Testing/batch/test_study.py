@@ -117,6 +117,9 @@ def test_folder_names_never_collide_and_never_change(parts, random):
     known = dict(zip(names, scans, strict=True))
     kept = random.sample(names, max(len(names) - 1, 1))
     assert choose_names([known[name] for name in kept], known) == kept
+    moved = [Scan(path=Path("/elsewhere", *scan.path.parts[1:])) for scan in scans]
+    numbered = {f"scan {number}": scan for number, scan in enumerate(scans)}
+    assert choose_names(moved, numbered) == list(numbered)
 
 
 def test_a_namesake_never_takes_the_folder_of_a_scan_left_out(tmp_path):

@@ -4,8 +4,9 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -121,28 +122,38 @@ def _safe_name(text: str) -> str:
 def choose_names(scans: Sequence[Scan], known: dict[str, Scan]) -> list[str]:
     """A folder name for each scan: its own name, led by its folders' where it shares that with another.
 
-    No two differ only in case. A known scan keeps its name, which is free for another only once its file is gone.
+    No two differ only in case. A known scan keeps its name, even after a move, and no other scan is given it.
     """
-    by_path: dict[Path, list[str]] = defaultdict(list)
-    for name, scan in known.items():
-        by_path[scan.path].append(name)
     names: dict[int, str] = {}
-    for same_options in (True, False):
-        for index, scan in enumerate(scans):
-            fitting = [name for name in by_path[scan.path] if not same_options or known[name].options == scan.options]
-            if fitting and index not in names:
-                names[index] = fitting[0]
-                by_path[scan.path].remove(fitting[0])
-    reserved = [name for name, scan in known.items() if os.path.lexists(scan.path)]
-    taken = {name.casefold() for name in (*names.values(), *reserved)}
-    spelling = {name.casefold(): name for name in known}
+    _recognise(scans, known, names, lambda scan: (scan.path, *sorted(scan.options.items())))
+    _recognise(scans, known, names, lambda scan: (scan.path, scan.options.get("series")))
+    _recognise(scans, known, names, lambda scan: scan.path)
+    gone = {name: scan for name, scan in known.items() if not os.path.lexists(scan.path)}
+    for depth in range(max((len(scan.path.parts) for scan in gone.values()), default=0), 0, -1):
+        _recognise(scans, gone, names, partial(_tail, depth))
+    taken = {name.casefold() for name in known}
     for index, wish in enumerate(_wished_names([scan.path for scan in scans])):
         if index not in names:
             numbered = (wish if number == 1 else f"{wish}-{number}" for number in count(1))
-            name = next(name for name in numbered if name.casefold() not in taken)
-            names[index] = spelling.get(name.casefold(), name)
-            taken.add(name.casefold())
+            names[index] = next(name for name in numbered if name.casefold() not in taken)
+            taken.add(names[index].casefold())
     return [names[index] for index in range(len(scans))]
+
+
+def _tail(depth: int, scan: Scan) -> tuple[str, ...]:
+    return scan.path.parts[-depth:]
+
+
+def _recognise(
+    scans: Sequence[Scan], known: dict[str, Scan], names: dict[int, str], key: Callable[[Scan], Any]
+) -> None:
+    """Add to `names` each scan that alone shares its key with one known scan that is still unclaimed."""
+    sharers: dict[Any, tuple[list[int], list[str]]] = defaultdict(lambda: ([], []))
+    for index in set(range(len(scans))) - names.keys():
+        sharers[key(scans[index])][0].append(index)
+    for name in known.keys() - names.values():
+        sharers[key(known[name])][1].append(name)
+    names.update((new[0], old[0]) for new, old in sharers.values() if len(new) == len(old) == 1)
 
 
 def _wished_names(paths: Sequence[Path]) -> list[str]:

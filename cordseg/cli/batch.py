@@ -31,12 +31,12 @@ def add_to(commands: Any) -> None:
             parser.add_argument(
                 "--control",
                 metavar="GROUP",
-                help="The group of control animals. Default: the one called control, sham or uninjured.",
+                help="The group of control animals (dti). Default: the one called control, sham or uninjured.",
             )
             parser.add_argument(
                 "--threshold-from-controls",
                 action="store_true",
-                help="Find spared white matter by an axial diffusivity threshold, taken from the control animals.",
+                help="Find spared white matter by an axial diffusivity threshold, taken from the controls (dti).",
             )
         add_settings(parser, workflow)
         parser.set_defaults(run=run, workflow=workflow, control=None, threshold_from_controls=False)

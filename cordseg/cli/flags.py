@@ -40,7 +40,7 @@ def _form(name: str, spec: Spec, default: Any) -> dict[str, Any]:
         return {"choices": spec.choices}
     if isinstance(default, str):
         return {"metavar": "FILE" if name in FILE_OPTIONS else "TEXT"}
-    return {"type": type(default), "metavar": spec.unit.upper() or "N"}
+    return {"type": type(default), "metavar": spec.unit.replace("%", "percent").upper() or "N"}
 
 
 def settings_of(arguments: argparse.Namespace, workflow: Workflow) -> dict[str, Any]:

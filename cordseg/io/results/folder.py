@@ -6,6 +6,7 @@ a folder with an index holds a whole set, and files of two sets never lie side b
 
 import hashlib
 import json
+import logging
 import os
 import shutil
 import tempfile
@@ -18,6 +19,8 @@ from typing import Any
 from cordseg.errors import RefusedError
 
 WORK_PREFIX = ".cordseg-"
+
+log = logging.getLogger("cordseg")
 
 
 def file_checksum(path: Path) -> str | None:
@@ -142,3 +145,6 @@ def _swap(
                 target.replace(source)
         raise
     last[0].replace(last[1])
+    for source, target in ways_out:
+        if target.parent == folder:
+            log.warning("%s was in the way, and is kept as %s.", source, target.name)
