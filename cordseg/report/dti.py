@@ -50,9 +50,9 @@ def content(result: DtiResult) -> Content:
     caption = join(
         colour_key({name: COLOURS[name] for name in OUTLINED}),
         note(
-            f"The dorsal side is up: the header calls it {summary['dorsal_side']}. Right is on the right. "
-            "Slices count from 0, as in the file. DWI is the mean of the weighted images; "
-            "FA is faded where they hold no signal."
+            f"The dorsal side is up (the header calls it {summary['dorsal_side']}), and the cord's right is on the "
+            "right. Slices count from 0, as in the file. DWI is the mean of the weighted images; FA is faded where "
+            "they hold no signal."
         ),
     )
     pictures = sheet.svg("Every slice with its outlines")

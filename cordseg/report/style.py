@@ -34,7 +34,7 @@ footer { border-top: 1px solid var(--rule); margin-top: 1.4rem; padding-top: .5r
 .row > *, .pictures > * { flex: 1; min-width: 0; }
 svg { display: block; width: 100%; }
 polyline { fill: none; stroke-linejoin: round; }
-.scan { max-height: 50rem; border-radius: .35rem; background: #000; }
+.scan { max-height: 64rem; border-radius: .35rem; background: #000; }
 .scan text { dominant-baseline: central; font-weight: 600; stroke: #000; stroke-width: 3px; stroke-linejoin: round;
   paint-order: stroke; }
 .blocky { image-rendering: pixelated; }
