@@ -11,7 +11,7 @@ set(EXTENSION_HOMEPAGE "${repository}")
 set(EXTENSION_CONTRIBUTORS "The SpinalCordSeg contributors")
 set(EXTENSION_DESCRIPTION "Segments and measures the spinal cord on cervical T2 MRI, and on diffusion MRI of injured mouse cord.")
 set(EXTENSION_ICONURL "${repository}/raw/main/Resources/SpinalCordSeg.png")
-set(EXTENSION_SCREENSHOTURLS "${repository}/raw/main/Resources/Screenshots/cervical-review.png ${repository}/raw/main/Resources/Screenshots/cervical-measure.png")
+set(EXTENSION_SCREENSHOTURLS "${repository}/raw/main/Resources/Screenshots/cervical-review.png ${repository}/raw/main/Resources/Screenshots/cervical-measure.png ${repository}/raw/main/Resources/Screenshots/dti-review.png")
 set(EXTENSION_DEPENDS "NA")
 set(EXTENSION_LICENSE_FILE "${CMAKE_CURRENT_SOURCE_DIR}/LICENSE")
 set(EXTENSION_README_FILE "${CMAKE_CURRENT_SOURCE_DIR}/README.md")
@@ -30,6 +30,7 @@ slicerMacroBuildScriptedModule(
   )
 
 add_subdirectory(CervicalCordSeg)
+add_subdirectory(DTICordSeg)
 ## NEXT_MODULE
 
 include(${Slicer_EXTENSION_GENERATE_CONFIG})

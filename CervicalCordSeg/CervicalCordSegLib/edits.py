@@ -85,6 +85,7 @@ class Editor:
                     kept = body_name(range(first, first + len(block)))
             marks.append(replace(mark, name=kept))
         self._set(bodies=(*marks, BodyMark(point, body_name(levels))), shift=0)
+        self._set(reference_above=None, reference_below=None)  # which were chosen by their old names
 
     def _along(self, point: Point) -> float:
         return float(curves.locate(self._located.path, self._onPlane(point))[0])

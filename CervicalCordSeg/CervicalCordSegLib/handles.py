@@ -90,7 +90,7 @@ class Handles:
 
     def changes(self) -> list[tuple[str, int, Handle | None, Handle | None]]:
         """(role, index, as drawn, as it is now) of each point that was added, deleted, moved or renamed."""
-        changes = []
+        changes: list[tuple[str, int, Handle | None, Handle | None]] = []
         for role in ROLES:
             if not (node := self._study.find(role)):
                 continue  # deleting the node is not a correction
@@ -106,7 +106,7 @@ class Handles:
                 if not after or _moved(before, after) or (role == BODIES and after.label != before.label):
                     changes.append((role, index, before, after))
             changes += [(role, -1, None, added) for added in now.values()]
-        return changes  # type: ignore[return-value]
+        return changes
 
     def applyTo(self, editor: Editor) -> None:
         for role, index, before, after in self.changes():

@@ -43,7 +43,7 @@ def showNeck(volume: volumes.Node, anatomy: Anatomy) -> None:
 
 def showLevel(volume: volumes.Node, result: CervicalResult, level: str) -> None:
     anatomy = result.anatomy
-    centres = {part.name: part.centre for part in (*anatomy.bodies, *anatomy.discs)}
+    centres = {body.name: body.centre for body in anatomy.bodies} | {disc.name: disc.centre for disc in anatomy.discs}
     centres |= {caliper.level: caliper.cord.mean(0) for caliper in result.measures.calipers}
     centre = centres.get(level, result.measures.narrowest.cord.mean(0))
     _look(volume, anatomy.plane.stack, markedSlice(anatomy), centre + np.array([[-0.5], [0.5]]) * LEVEL_FIELD_MM)

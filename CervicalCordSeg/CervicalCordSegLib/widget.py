@@ -84,6 +84,7 @@ class CervicalCordSegWidget(WorkflowWidget):
             self.showScan()
 
     def showScan(self) -> None:
+        self._dragging = False
         self.setTool(None)
         if self.logic.started:
             views.showLayout(sagittal.VIEW, plot=self.logic.corrections.confirmed)
@@ -140,7 +141,7 @@ class CervicalCordSegWidget(WorkflowWidget):
             return watched
         interaction = slicer.app.applicationLogic().GetInteractionNode()
         watched.append((interaction, interaction.InteractionModeChangedEvent, self.schedule))
-        if view := views.sliceNode(sagittal.VIEW):
+        if self.entered and (view := views.sliceNode(sagittal.VIEW)):
             watched.append((view, vtk.vtkCommand.ModifiedEvent, self.schedule))
         for node in filter(None, map(self.logic.study.find, (*handles.ROLES, CLICK))):
             watched += [

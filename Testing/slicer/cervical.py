@@ -1,11 +1,13 @@
 """What the tests of the cervical module share."""
 
 import functools
+from dataclasses import replace
 
 import numpy as np
 import slicer
 
 from cordseg.cervical.phantom import make_phantom
+from cordseg.mrml.segments import maskOf
 from cordseg.mrml.volumes import addVolume
 
 NAMES = ["C2", "C3", "C4", "C5", "C6", "C7", "T1"]
@@ -60,3 +62,32 @@ class Reviewer:
 
 def node_ids():
     return sorted(node.GetID() for node in slicer.mrmlScene.GetNodes())
+
+
+def segmentation(user):
+    return user.logic.study.find("Segmentation")
+
+
+def mask(user, name):
+    return maskOf(segmentation(user), name, user.logic.volume)
+
+
+def paint(user, name, voxels):
+    """As Segment Editor's effects do."""
+    slicer.util.updateSegmentBinaryLabelmapFromArray(
+        voxels.T.astype(np.uint8), segmentation(user), name, user.logic.volume
+    )
+    slicer.app.processEvents()
+
+
+def thinner(voxels):
+    """Two pixels, 1.4 mm, off one side, and in the next slice too."""
+    voxels = voxels & np.roll(voxels, 2, axis=0)
+    return voxels | np.roll(voxels, 1, axis=2)
+
+
+def left_handed(image):
+    flip = np.diag([1.0, 1, -1, 1])
+    flip[2, 3] = image.shape[2] - 1
+    other = replace(image, voxels=image.voxels[:, :, ::-1], to_ras=image.to_ras @ flip)
+    return image if np.linalg.det(image.to_ras) < 0 else other

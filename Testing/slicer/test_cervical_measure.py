@@ -9,32 +9,11 @@ import vtk
 
 from cordseg.cervical.masks import CANAL, CORD, CORD_COLOUR
 from cordseg.cli import main
+from cordseg.io import checksum
 from cordseg.io.results.volumes import nifti
 from cordseg.mrml.segments import maskOf
 from Testing.host import application
-from Testing.slicer.cervical import FORWARD, NAMES, phantom
-
-
-def segmentation(user):
-    return user.logic.study.find("Segmentation")
-
-
-def mask(user, name):
-    return maskOf(segmentation(user), name, user.logic.volume)
-
-
-def paint(user, name, voxels):
-    """As Segment Editor's effects do."""
-    slicer.util.updateSegmentBinaryLabelmapFromArray(
-        voxels.T.astype(np.uint8), segmentation(user), name, user.logic.volume
-    )
-    slicer.app.processEvents()
-
-
-def thinner(voxels):
-    """Two pixels, 1.4 mm, off one side, and in the next slice too."""
-    voxels = voxels & np.roll(voxels, 2, axis=0)
-    return voxels | np.roll(voxels, 1, axis=2)
+from Testing.slicer.cervical import FORWARD, NAMES, left_handed, mask, paint, phantom, segmentation, thinner
 
 
 def test_confirm_gives_segments_table_plot_and_calipers(user):
@@ -184,3 +163,23 @@ def test_the_logic_offers_each_stage_on_nodes(user):
     assert logic.segment().GetSegmentation().GetSegment(CORD)
     assert logic.measure().GetNumberOfRows() == 2 * len(NAMES) - 1
     assert not logic.result.corrections.confirmed
+
+
+def test_a_scan_that_slicer_loaded_gives_the_command_lines_figures(user, tmp_path):
+    """Slicer reverses the slices of a left-handed scan as it loads it."""
+    image, scan = left_handed(phantom().image), tmp_path / "neck.nii"
+    scan.write_bytes(nifti(image.voxels.astype(np.float32), image.to_ras))
+    user.logic.detect(slicer.modules.volumes.logic().AddArchetypeVolume(str(scan), "neck"))
+    user.logic.shiftNames(1)
+    user.logic.export(ours := tmp_path / "slicer")
+    main(["cervical", str(scan), "-o", str(tmp_path / "command"), "--corrections", str(ours / "corrections.json")])
+    assert (ours / "measurements.csv").read_text() == (tmp_path / "command" / "measurements.csv").read_text()
+
+
+def test_a_volume_changed_since_loading_is_not_exported_as_its_file(user, tmp_path):
+    image, scan = phantom().image, tmp_path / "neck.nii"
+    scan.write_bytes(nifti(image.voxels.astype(np.float32), image.to_ras))
+    volume = user.logic.load(scan)
+    slicer.util.updateVolumeFromArray(volume, phantom(seed=1).image.voxels.T)
+    user.logic.export(tmp_path / "out")
+    assert json.loads((tmp_path / "out" / "result.json").read_text())["input"]["checksum"] != checksum(scan)

@@ -5,12 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import slicer
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 from PIL import Image
 
 from cordseg.cervical.corrections import Corrections
 from cordseg.cervical.masks import CANAL_COLOUR
 from cordseg.cervical.robust.method import Robust
 from Testing.slicer.cervical import FORWARD, NAMES, UP, node_ids, phantom
+
+ROLES = ("bodies", "anterior", "posterior", "limits")
 
 
 def test_detect_shows_named_bodies_edges_and_limits_in_the_midsagittal_slice(user):
@@ -285,3 +289,22 @@ def test_every_parameter_has_a_control_and_changing_one_runs_again(user):
     controls["method"].currentText = "published"
     assert user.logic.result.parameters.method == "published"
     assert not user.logic.corrections.confirmed
+
+
+@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(st.tuples(st.sampled_from(ROLES), st.integers(0, 6), st.floats(-150, 150), st.floats(-30, 30)), max_size=4)
+)
+def test_any_drags_give_a_result_or_a_sentence_and_undo_leads_back(user, drags):
+    if not user.logic.volume:
+        user.detect()
+    automatic = user.logic.result.tables
+    for role, index, up, forward in drags:
+        node = user.logic.study.find(role)
+        index %= node.GetNumberOfControlPoints()
+        node.SetNthControlPointPosition(index, *(user.handle(role, index) + up * UP + forward * FORWARD))
+        slicer.app.processEvents()
+        assert user.logic.result and "went wrong" not in user.message and not user.logic.markers.changes()
+    while user.logic.canUndo:
+        user.widget.decision.undo.click()
+    assert user.logic.result.tables == automatic

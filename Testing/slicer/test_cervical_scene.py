@@ -11,8 +11,7 @@ from cordseg.cervical.corrections import Corrections
 from cordseg.cervical.masks import CORD
 from cordseg.mrml.study import Study
 from cordseg.mrml.volumes import addVolume
-from Testing.slicer.cervical import FORWARD, NAMES, node_ids, phantom
-from Testing.slicer.test_cervical_measure import mask, paint, thinner
+from Testing.slicer.cervical import FORWARD, NAMES, left_handed, mask, node_ids, paint, phantom, thinner
 
 
 def turn(degrees, shift=(0, 0, 0)):
@@ -26,13 +25,6 @@ def put_under(volume, matrix):
     slicer.util.updateTransformMatrixFromArray(transform, matrix)
     volume.SetAndObserveTransformNodeID(transform.GetID())
     slicer.app.processEvents()
-
-
-def left_handed(image):
-    flip = np.diag([1.0, 1, -1, 1])
-    flip[2, 3] = image.shape[2] - 1
-    other = replace(image, voxels=image.voxels[:, :, ::-1], to_ras=image.to_ras @ flip)
-    return image if np.linalg.det(image.to_ras) < 0 else other
 
 
 def test_a_scene_saved_mid_review_goes_on_where_it_was(user, reopen_scene):

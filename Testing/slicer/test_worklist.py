@@ -95,3 +95,13 @@ def test_a_folder_that_is_no_batch_is_refused(user, tmp_path):
     user.widget.askForFolder = lambda title: str(tmp_path)
     user.widget.worklist.open.click()
     assert str(tmp_path) in user.message and not user.widget.worklist.next.enabled
+
+
+def test_a_scene_whose_batch_has_gone_says_so_and_can_go_on(user, batch):
+    shutil.rmtree(batch)
+    user.logic.worklist = type(user.logic.worklist)(user.logic)
+    user.widget.decision.confirm.click()
+    assert str(batch) in user.message and not user.logic.corrections.confirmed
+    user.widget.worklist.close.click()
+    user.widget.decision.confirm.click()
+    assert user.logic.corrections.confirmed and not batch.exists()

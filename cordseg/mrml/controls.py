@@ -88,7 +88,7 @@ class TableView:
         self.table.setSelectionMode(qt.QAbstractItemView.SingleSelection)
         self.table.horizontalHeader().setSectionResizeMode(qt.QHeaderView.Stretch)
         self.table.verticalHeader().visible = False
-        self.table.verticalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)
+        self.table.verticalHeader().defaultSectionSize = self.table.verticalHeader().minimumSectionSize
 
         def jump() -> None:
             if self.table.currentRow() >= 0:

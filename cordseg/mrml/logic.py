@@ -3,6 +3,7 @@
 import json
 import zlib
 from dataclasses import asdict, fields, is_dataclass, replace
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar
@@ -24,8 +25,6 @@ from cordseg.mrml.worklist import WorklistReview
 from cordseg.workflows import Workflow
 
 UNDO_STEPS = 50
-SAME_PLACE_MM = 1e-3
-"""Saving a scene may round a volume's geometry, but by far less than this."""
 DIRECTIONS = ("dorsal", "steps")
 """The fields of corrections that hold directions. Any other three floats are a position."""
 
@@ -52,8 +51,13 @@ class WorkflowLogic(ScriptedLoadableModuleLogic):
 
     def forget(self) -> None:
         """Free what is held in memory. All of it can be worked out again from the scene."""
-        self._imageKey = self._pipelineKey = self._resultKey = self._segmentsKey = None
-        self._image = self._pipeline = self._result = self._checksums = None
+        self._imageKey: Any = None
+        self._pipelineKey: Any = None
+        self._resultKey: Any = None
+        self._segmentsKey: Any = None
+        self._image: Any = None
+        self._pipeline = self._result = None
+        self._checksums: dict[str, int] = {}
 
     # The scan
 
@@ -99,13 +103,13 @@ class WorkflowLogic(ScriptedLoadableModuleLogic):
 
     def _followScan(self, study: Study, image: Image) -> None:
         """Corrections move with a scan whose transform is hardened. New voxels may be another patient's."""
-        voxels = [*image.voxels.shape, zlib.crc32(np.ascontiguousarray(image.voxels.swapaxes(0, 2)))]
+        voxels = volumes.voxelChecksum(image)
         before = np.array(study.get("Geometry", image.to_ras))
         if study.get("Voxels", voxels) != voxels:
             self._change(self.workflow.corrections(), remember=True)
             study.set("Started", False)
             self._accept(None)
-        elif not np.allclose(before, image.to_ras, rtol=0, atol=SAME_PLACE_MM):
+        elif not np.allclose(before, image.to_ras, rtol=0, atol=volumes.SAME_PLACE_MM):
             move = image.to_ras @ np.linalg.inv(before)
             self._change(_moved(self.corrections, move))
             study.set("History", [])
@@ -135,8 +139,7 @@ class WorkflowLogic(ScriptedLoadableModuleLogic):
 
     @property
     def corrections(self) -> Any:
-        stored = self.study.get("Corrections")
-        return from_dict(self.workflow.corrections, stored) if stored else self.workflow.corrections()
+        return _parsed(self.workflow.corrections, self.study.node.GetParameter("Corrections"))
 
     def setCorrections(self, corrections: Any, remember: bool = True) -> None:
         """Replace all corrections. If the workflow refuses them, the result that there was stays."""
@@ -325,9 +328,13 @@ class WorkflowLogic(ScriptedLoadableModuleLogic):
 
         self.requireResult()
         self.measureEdits()
-        reading = volumes.readingOf(self.volume)
-        scan = reading["path"] if "path" in reading and Path(reading["path"]).exists() else None
-        write_result(self.result, folder, scan, reading.get("options"), name="" if scan else self.volume.GetName())
+        scan, options = volumes.fileOf(self.volume, self.image)
+        write_result(self.result, folder, scan, options, name="" if scan else self.volume.GetName())
+
+
+@lru_cache(maxsize=4)
+def _parsed(kind: type, text: str) -> Any:
+    return from_dict(kind, json.loads(text)) if text else kind()
 
 
 def _figures(result: Any) -> int:

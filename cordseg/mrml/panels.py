@@ -162,7 +162,8 @@ class WorklistPanel:
         form.addRow(self.place)
         self.previous = widget.button(_("Previous"), _("Go to the scan before."), partial(self._step, -1))
         self.next = widget.button(_("Next"), _("Go to the next scan."), partial(self._step, 1))
-        form.addRow(row(self.previous, self.next))
+        self.close = widget.button(_("Close"), _("Stop saving decisions to the batch folder."), self._review.close)
+        form.addRow(row(self.previous, self.next, self.close))
 
     def _mayLeave(self) -> bool:
         question = _("Your changes to this scan are saved only when you confirm or exclude it. Drop them and go on?")
@@ -180,9 +181,14 @@ class WorklistPanel:
         review = self._review
         self.previous.enabled = self.next.enabled = False
         say(self.place, "")
+        self.close.enabled = bool(review.folder)
         if not review.folder:
             return
-        entries, entry = review.worklist.entries, review.entry
+        try:
+            entries, entry = review.worklist.entries, review.entry
+        except RefusedError as error:  # a saved scene can outlive its folder
+            say(self.place, str(error))
+            return
         lines = [_("Scans that need review: {count}").format(count=sum(each.flagged for each in entries))]
         if entry:
             state = _("excluded") if entry.excluded else _("confirmed") if entry.confirmed else entry.status

@@ -6,7 +6,6 @@ from collections.abc import Collection
 import numpy as np
 import slicer
 import vtk
-from scipy import ndimage
 from slicer.i18n import tr as _
 from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
@@ -49,8 +48,17 @@ def maskOf(segmentation: Node, segmentId: str, volume: Node) -> np.ndarray:
     return mask
 
 
+def _box(voxels: np.ndarray) -> tuple[slice, ...]:
+    """The smallest that holds all but the zeros. Each axis is searched only within the sides already found."""
+    box = [slice(None)] * 3
+    for axis in (2, 1, 0):
+        (filled,) = voxels[tuple(box)].max(axis=tuple({0, 1, 2} - {axis})).nonzero()
+        box[axis] = slice(int(filled[0]), int(filled[-1]) + 1) if len(filled) else slice(0, 1)
+    return tuple(box)
+
+
 def checksum(mask: np.ndarray) -> int:
-    return zlib.crc32(np.packbits(mask.T))
+    return zlib.crc32(np.packbits(mask.T).data)
 
 
 def checksums(study: Study) -> dict[str, int]:
@@ -107,7 +115,7 @@ def writeSegmentation(study: Study, segmentation: Segmentation, keep: Collection
 
 def labelMap(layer: np.ndarray, wanted: np.ndarray, toRas: np.ndarray) -> Node:
     """The layer's values, passed through the table `wanted`, in the smallest box that holds them."""
-    (box,) = ndimage.find_objects((layer > 0).view(np.uint8)) or [(slice(0, 1),) * 3]
+    box = _box(layer)
     labels = slicer.vtkOrientedImageData()
     labels.SetExtent(*(int(end) for side in box for end in (side.start, side.stop - 1)))
     labels.SetImageToWorldMatrix(slicer.util.vtkMatrixFromArray(toRas))

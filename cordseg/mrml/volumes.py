@@ -5,6 +5,8 @@ transform changes where results are shown, and never what is measured.
 """
 
 import json
+import zlib
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,12 +16,15 @@ from slicer.i18n import tr as _
 
 from cordseg.errors import RefusedError
 from cordseg.image import DiffusionImage, Image
+from cordseg.io.gradients import rotated
 
 Node = Any
 """An MRML node. Slicer's classes have no type stubs."""
 
 READING = "cordseg.Reading"
 """The attribute that holds what our readers know of a scan and a volume node has no place for."""
+SAME_PLACE_MM = 1e-3
+"""Saving a scene may round a volume's geometry, but by far less than this."""
 DIFFUSION_VOLUME = "vtkMRMLDiffusionWeightedVolumeNode"
 
 
@@ -47,23 +52,50 @@ def readingOf(volume: Node) -> dict[str, Any]:
     return json.loads(volume.GetAttribute(READING) or "{}")
 
 
+def voxelChecksum(image: Image) -> list[int]:
+    return [*image.voxels.shape, zlib.crc32(np.ascontiguousarray(image.voxels.swapaxes(0, 2)).data)]
+
+
+def fileOf(volume: Node, image: Image) -> tuple[Path | None, dict[str, Any]]:
+    """The path and the options that our readers read a volume with, unless it has since been changed or has gone."""
+    reading = readingOf(volume)
+    if (
+        "path" in reading
+        and Path(reading["path"]).exists()
+        and reading["voxels"] == voxelChecksum(image)
+        and np.allclose(reading["toRas"], image.to_ras, rtol=0, atol=SAME_PLACE_MM)
+    ):
+        return Path(reading["path"]), reading["options"]
+    return None, {}
+
+
 def imageFromVolume(volume: Node) -> Image:
     """A copy of a scalar or diffusion-weighted volume."""
     if not volume.GetImageData() or not volume.GetImageData().GetPointData().GetScalars():
         raise RefusedError(_("This volume is empty. Choose another."))
     reading = readingOf(volume)
     common = {
-        "voxels": slicer.util.arrayFromVolume(volume).copy().swapaxes(0, 2),
+        "voxels": np.nan_to_num(slicer.util.arrayFromVolume(volume), posinf=0, neginf=0).swapaxes(0, 2),
         "to_ras": ijkToRas(volume),
         "warnings": tuple(reading.get("warnings", ())),
         "source": reading.get("source", ""),
         "facing_known": reading.get("facingKnown", True),
     }
     if volume.IsA(DIFFUSION_VOLUME):
-        return DiffusionImage(**common, b_matrices=np.array(reading.get("bMatrices") or _bMatrices(volume)))
+        # A node holds a b-value and a direction, which is less than the b-matrix that some scanners record.
+        held, read = _bMatrices(volume), np.reshape(reading.get("bMatrices", []), (-1, 3, 3))
+        unchanged = read.shape == held.shape and np.allclose(_outer(*_principal(read)), held, rtol=1e-3, atol=1)
+        return DiffusionImage(**common, b_matrices=_turned(read, volume) if unchanged else held)
     if common["voxels"].ndim != 3:
         raise RefusedError(_("This volume has several values in each voxel. Choose a grey-scale volume."))
     return Image(**common)
+
+
+def _turned(bMatrices: np.ndarray, volume: Node) -> np.ndarray:
+    """Hardening a transform turns a volume's axes, but not its gradients."""
+    now = ijkToRas(volume)[:3, :3]
+    before = np.array(readingOf(volume).get("axes", now))
+    return bMatrices if np.allclose(before, now, atol=1e-5) else rotated(bMatrices, now @ np.linalg.inv(before))
 
 
 def _bMatrices(volume: Node) -> np.ndarray:
@@ -74,7 +106,15 @@ def _bMatrices(volume: Node) -> np.ndarray:
     if len(numbers) != volume.GetImageData().GetNumberOfScalarComponents():
         raise RefusedError(_("This volume does not have a gradient for each of its images. Load it from its file."))
     gradients = np.array([volume.GetDiffusionGradient(n) for n in numbers]) @ (axes / np.linalg.norm(axes, axis=0)).T
-    return np.einsum("n,ni,nj->nij", [volume.GetBValue(n) for n in numbers], gradients, gradients)
+    return _outer(np.array([volume.GetBValue(n) for n in numbers]), gradients)
+
+
+def _outer(bValues: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    return np.einsum("n,ni,nj->nij", bValues, directions, directions)
+
+
+def _principal(bMatrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return np.trace(bMatrices, axis1=1, axis2=2), np.linalg.eigh(bMatrices)[1][:, :, -1]
 
 
 def addVolume(image: Image, name: str, **reading: Any) -> Node:
@@ -84,12 +124,13 @@ def addVolume(image: Image, name: str, **reading: Any) -> Node:
     volume = slicer.mrmlScene.AddNewNodeByClass(kind, slicer.mrmlScene.GenerateUniqueName(name))
     reading |= {"warnings": image.warnings, "source": image.source, "facingKnown": image.facing_known}
     if isinstance(image, DiffusionImage):
-        reading["bMatrices"] = image.b_matrices.tolist()
-        directions = np.linalg.eigh(image.b_matrices)[1][:, :, -1]
-        volume.SetNumberOfGradients(len(directions))
-        for number, (b, direction) in enumerate(zip(image.b_values, directions, strict=True)):
+        reading |= {"bMatrices": image.b_matrices.tolist(), "axes": image.to_ras[:3, :3].tolist()}
+        volume.SetNumberOfGradients(len(image.b_matrices))
+        for number, (b, direction) in enumerate(zip(*_principal(image.b_matrices), strict=True)):
             volume.SetBValue(number, b)
             volume.SetDiffusionGradient(number, direction * (b > 0))
+    if "path" in reading:
+        reading |= {"voxels": voxelChecksum(image), "toRas": image.to_ras.tolist()}
     volume.SetAttribute(READING, json.dumps(reading, default=str))
     updateVolume(volume, image.voxels, image.to_ras)
     return volume

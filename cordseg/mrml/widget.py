@@ -115,8 +115,10 @@ class WorkflowWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
     def exit(self) -> None:
         """The markers go on working while another module is open."""
         self.entered = False
+        self.act(self.catchUp, keepMessage=True)
 
     def cleanup(self) -> None:
+        self._busy = True  # for good
         self._timer.stop()
         self.removeObservers()
         for control, signal, slot in self._connections:
@@ -218,7 +220,8 @@ class WorkflowWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
                 for event in (vtk.vtkCommand.ModifiedEvent, volume.ImageDataModifiedEvent)
             ]
             watched.append((self.logic.study.node, vtk.vtkCommand.ModifiedEvent, self.schedule))
-            if node := self.logic.study.find(segments.SEGMENTATION):
+            node = self.logic.study.find(segments.SEGMENTATION)
+            if node and (self.entered or self.logic.corrections.confirmed):  # else every brush stroke would wait for us
                 watched.append((node, slicer.vtkSegmentation.SourceRepresentationModified, self.schedule))
         return watched
 

@@ -62,6 +62,13 @@ class WorklistReview:
         self._logic.getParameterNode().SetParameter("WorklistEntry", "")
         self.step(1, flaggedOnly)
 
+    def close(self) -> None:
+        """Decisions no longer go to the folder. The scan stays in the scene, as any other."""
+        for study in self._studies():
+            study.set("Worklist", None)
+        for name in ("WorklistFolder", "WorklistEntry"):
+            self._logic.getParameterNode().SetParameter(name, "")
+
     def neighbour(self, direction: int, flaggedOnly: bool = False) -> "Entry | None":
         return self.worklist.step(self.entry, direction, flaggedOnly)
 
