@@ -1,6 +1,7 @@
 """Time every feature on a usual input and on one with ten times the voxels, and set the figures beside their targets.
 
 The inputs are generated phantoms. The output is Markdown; the exit status is 1 if a target is missed.
+It runs on Linux and macOS.
 """
 
 import argparse

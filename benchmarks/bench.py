@@ -79,7 +79,7 @@ class Bench:
     def at_least(self, name: str, figure: float, bar: float, unit: str) -> None:
         self.targets.append(Target(name, f"{figure:.3g} {unit}", f"at least {bar:g} {unit}", figure >= bar))
 
-    def print_growth(self, section: str, figures: dict[str, Sequence[Figure]]) -> None:
+    def print_growth(self, section: str, figures: dict[str, list[Figure]]) -> None:
         """Each feature at both sizes. The steepest growth in time, and in memory, become targets."""
         growth = {name: Figure(*(b / a for a, b in zip(*pair, strict=True))) for name, pair in figures.items()}
         print_table(

@@ -27,9 +27,9 @@ def cervical(scan: Path, out: Path) -> Steps:
     result.segmentation  # noqa: B018
     yield "cervical: read, segment and measure"
     edge = result.anatomy.canal.posterior
-    point = tuple(result.anatomy.plane.to_ras(edge[len(edge) // 2]) + (0, -1, 0))
+    right, front, up = result.anatomy.plane.to_ras(edge[len(edge) // 2])
     yield None
-    pipeline.run(replace(result.corrections, posterior_points=(point,)))
+    pipeline.run(replace(result.corrections, posterior_points=((right, front - 1, up),)))
     yield "cervical: correct an edge"
     cordseg.write_result(result, out / "robust")
     yield "cervical: write the files and the report"

@@ -3,6 +3,7 @@
 import gzip
 import pickle
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -83,7 +84,7 @@ def write_corrupt_jpeg(image: Image, path: Path) -> None:
     patch(max(write_dicom(image, path, uid.JPEGLosslessSV1).iterdir()), 9000, bytes(4000))
 
 
-WRITERS = {
+WRITERS: dict[str, Callable[[Image, Path], object]] = {
     "t2.nii": lambda image, path: write_nifti(image, path, "i2"),
     "t2.nii.gz": lambda image, path: write_nifti(image, path, "i2"),
     "t2.nrrd": lambda image, path: write_nrrd(image, path, "i2"),

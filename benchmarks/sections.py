@@ -66,7 +66,7 @@ def commands(bench: Bench) -> None:
 
 
 def _scripts(bench: Bench, module: str) -> dict[str, list[Figure]]:
-    pairs = {}
+    pairs: dict[str, list[Figure]] = {}
     for workflow, scan in SCANS.items():
         usual, large = (bench.steps(f"{module}.{workflow}", bench.input(scan, size)) for size in SIZES)
         pairs |= {name: [usual[name], large[name]] for name in usual}
@@ -84,13 +84,14 @@ def python(bench: Bench) -> None:
 
 def slicer(bench: Bench) -> None:
     """The modules' Logic on slicer-core, with no view to draw. A step's memory is the peak so far."""
-    name = "The result follows a drag"
+    name = "The panel and the nodes follow a drag (the slowest kind)"
     if not find_spec("slicer"):
         bench.targets.append(Target(name, "slicer-core is not installed", "at most 100 ms", None))
         return
     pairs = _scripts(bench, "in_slicer")
     bench.print_growth("Slicer", pairs)
-    bench.at_most(name, 1000 * pairs["cervical: drag an edge"][0].seconds, 100, "ms")
+    print("\nWith the panel, in processor milliseconds: the median, and the longest, of ten drags.\n")
+    bench.at_most(name, max(map(float, _quote("slicer_review")(r"(\d+) \(\d+\)"))), 100, "ms")
 
 
 def readers(bench: Bench) -> None:
@@ -120,7 +121,7 @@ def refusals(bench: Bench) -> None:
 
 def _quote(script: str, *words: object) -> Callable[[str], list[str]]:
     """Run and quote a benchmark that has its own report. Returns a search of that report, which must find something."""
-    line = [sys.executable, f"benchmarks/{script}", *map(str, words)]
+    line = [sys.executable, "-m", f"benchmarks.{script}", *map(str, words)]
     printed = subprocess.run(line, cwd=ROOT, stdout=subprocess.PIPE, text=True).stdout
     print(f"```\n{printed}```", flush=True)
     return lambda pattern: re.findall(pattern, printed) or sys.exit(f"{script} did not finish its report.")
@@ -131,7 +132,7 @@ def tensors(bench: Bench) -> None:
     if not shutil.which("dwi2tensor"):
         bench.targets.append(Target("Tensor maps against MRtrix", "mrtrix3 is not installed", "at least 2 times", None))
         return
-    find = _quote("tensor_peer.py")
+    find = _quote("tensor_peer")
     figures = zip(find(r"(?m)^\d+ x .*"), find(r"(\S+) times as fast"), find(r"(\S+) ms a slice"), strict=True)
     for size, speedup, slice_ms in figures:
         bench.at_least(f"Tensor maps, faster than MRtrix: {size}", float(speedup), 2, "times")
@@ -140,7 +141,7 @@ def tensors(bench: Bench) -> None:
 
 def cohort(bench: Bench) -> None:
     """`cordseg batch` on two cores, with a few corrupt scans; always in wall time."""
-    find = _quote("cohort.py", "--scans", bench.scans)
+    find = _quote("cohort", "--scans", bench.scans)
     bench.at_least(f"A batch of {bench.scans} clinical stacks", float(find(r"(\S+) scans/s")[0]), 4, "a second")
     early, late = map(float, find(r"(\d+) (?:MB )?in the (?:first|second)"))
     bench.at_most("The batch's memory, second half over first", late / early, 1.25, "times")

@@ -8,6 +8,8 @@ import sys
 import pytest
 from PIL import Image
 
+from cordseg import segment_dti
+from cordseg.dti.phantom import make_phantom
 from cordseg.io import checksum, find_scans
 from Testing.io.dicoms import write_dicom
 from Testing.io.scans import axial_diffusion, sagittal, slices
@@ -39,8 +41,9 @@ def test_a_bids_tree_gives_its_raw_scans(tmp_path):
 def test_a_mixed_folder_gives_each_workflow_its_own_and_the_unreadable(tmp_path):
     put(tmp_path, SCAN, "a/t2.nii.gz", "a/t2_seg.nii.gz", "out/a/fa.nii.gz")
     put(tmp_path, DWI, "b/dwi.nii")
-    for name in ("out/a/result.json", "out/a/segmentation.seg.nrrd", "out/a/overlay.png", "broken.nii", "a/notes.png"):
+    for name in ("out/a/overlay.png", "broken.nii", "a/notes.png"):
         (tmp_path / name).write_text("{}")
+    (tmp_path / "out/a/result.json").write_text('{"files": {"overlay.png": 2, "fa.nii.gz": 99}}')
     write_nrrd(DWI, tmp_path / "b/other.nhdr")
     write_bruker(SCAN, tmp_path / "pv/1")
     write_bruker(DWI, tmp_path / "pv/2")
@@ -49,6 +52,13 @@ def test_a_mixed_folder_gives_each_workflow_its_own_and_the_unreadable(tmp_path)
     assert found(tmp_path, "cervical") == ["a/t2.nii.gz", "broken.nii", "pv/1"]
     assert found(tmp_path, "dti") == ["b/dwi.nii", "b/other.nhdr", "broken.nii", "pv/2", "vnmr/dti.img"]
     assert find_scans(tmp_path / "a/t2_seg.nii.gz", "dti") == [tmp_path / "a/t2_seg.nii.gz"]
+
+
+def test_a_scan_is_still_found_once_its_result_lies_beside_it(tmp_path):
+    scan = write_nifti(make_phantom(slices=1, size=96).image, tmp_path / "dwi.nii")
+    segment_dti(scan, tmp_path)
+    assert find_scans(tmp_path, "dti") == [scan]
+    assert find_scans(tmp_path, "cervical") == []
 
 
 def test_the_outermost_folder_of_a_dicom_study_is_one_scan(tmp_path):

@@ -26,10 +26,12 @@ def read_block(
     check_size(path, shape)
     count = math.prod(shape)
     needed = skip + count * dtype.itemsize
+    if skip < 0:
+        raise damaged(path, "its voxels would begin before it does")
     with path.open("rb") as file:
         if encoding == "raw":
             held = path.stat().st_size - start
-            if skip < 0 or held < needed:
+            if held < needed:
                 raise damaged(path, f"it holds {held:,} bytes where its header needs {count * dtype.itemsize:,}")
             return np.fromfile(file, dtype, count, offset=start + skip).reshape(shape, order="F")
         if encoding == "gzip" and needed > SLOW_TO_INFLATE_BYTES and not _gzip_may_hold(file, start, needed):

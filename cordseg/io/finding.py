@@ -1,5 +1,6 @@
 """The scans of a cohort, from its folder."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -41,17 +42,21 @@ def _search(folder: Path, diffusion: bool, visited: set[Path]) -> list[_Found]:
     found: list[_Found] = []
     for path in inside:
         if path.is_dir():
-            found += _search(path, diffusion, visited)
+            try:
+                found += _search(path, diffusion, visited)
+            except OSError:
+                found.append((path, None))
     files = [path for path in inside if not path.is_dir()]
     found += _dicom_studies(folder, files)
     # The outermost folder that holds one study and no other is the scan.
     studies = {study for _, study in found}
     if len(studies) == 1 and None not in studies:
         found = [(folder, studies.pop())]
-    if not {"result.json", "segmentation.seg.nrrd"} <= {path.name for path in files}:
-        found += [(scan, None) for scan in _volumes(files, diffusion)]
-        if not diffusion and not found:
-            found = [(scan, None) for scan in _pictures(folder)]
+    written = _our_files(folder)
+    files = [path for path in files if path.name not in written and not _LABELS.search(stem(path))]
+    found += [(scan, None) for scan in _volumes(files, diffusion)]
+    if not diffusion and not found:
+        found = [(scan, None) for scan in _pictures(folder, files)]
     return found
 
 
@@ -71,12 +76,19 @@ def _fits(kind: Format, place: Path, diffusion: bool) -> bool:
 def _volumes(files: list[Path], diffusion: bool) -> Iterator[Path]:
     for path in files:
         kind = format_by_name(path)
-        if kind in (Format.NIFTI, Format.NRRD) and not _LABELS.search(stem(path)) and _fits(kind, path, diffusion):
+        if kind in (Format.NIFTI, Format.NRRD) and _fits(kind, path, diffusion):
             yield path
 
 
-def _pictures(folder: Path) -> list[Path]:
-    pictures = [path for path in files_of(folder, Format.PICTURE) if not _LABELS.search(path.stem)]
+def _our_files(folder: Path) -> set[str]:
+    """The names of the files of a result in this folder. Its scan may lie there too."""
+    with suppress(RefusedError), parsing(folder):
+        return set(json.loads((folder / "result.json").read_bytes())["files"])
+    return set()
+
+
+def _pictures(folder: Path, files: list[Path]) -> list[Path]:
+    pictures = [path for path in files if format_by_name(path) is Format.PICTURE]
     return [folder] if len(pictures) > 1 and reader(Format.PICTURE).is_stack(folder) else pictures
 
 

@@ -140,4 +140,8 @@ def _identify_folder(folder: Path) -> tuple[Format, Path]:
 
 def _is_scanner_folder(path: Path) -> bool:
     """Whether this is the folder of one Bruker or Varian scan."""
-    return path.is_dir() and bool(bruker_image(path) or files_of(path, Format.VARIAN))
+    return (
+        path.is_dir()
+        and os.access(path, os.R_OK | os.X_OK)
+        and bool(bruker_image(path) or files_of(path, Format.VARIAN))
+    )

@@ -9,6 +9,10 @@ from cordseg.io.dicom.series import Series
 
 SHORTEST_T2_ECHO_MS = 60
 """T1 and proton-density scans have echoes below about 40 ms; T2 scans of the spine, from about 80."""
+LONGEST_T2_ECHO_MS = 400
+"""Beyond it only CSF is left, as in a myelogram."""
+THICKEST_SLICE_MM = 5
+"""Sagittal scans of the neck have slices of 4 mm or less, and scouts of 6 mm or more."""
 LISTED = 30
 
 
@@ -19,6 +23,18 @@ def _mentions(series: Series, words: str) -> bool:
 
 def _is_derived(series: Series) -> bool:
     return "DERIVED" in series.first.words("FrameType", "ImageType")
+
+
+def _is_unusual(series: Series) -> bool:
+    """Perhaps a scout, a myelogram or an inversion recovery, though the header does not say so outright."""
+    first = series.first
+    return (
+        first.number("SliceThickness") > THICKEST_SLICE_MM
+        or series.echo_ms > LONGEST_T2_ECHO_MS
+        or first.number("InversionTime", "InversionTimes") > 0
+        or "IR" in first.words("ScanningSequence")
+        or series.component == "opposed phase"
+    )
 
 
 def _is_fat_suppressed(series: Series) -> bool:
@@ -45,7 +61,6 @@ def _not_t2(series: Series) -> str:
         return "a phase or fat image"
     if _is_scout(series):
         return "a scout"
-    # Some scanners write an inversion time of 0, or call every fast spin echo with a restoring pulse "IR".
     inverted = first.number("InversionTime", "InversionTimes") > 0 and (
         "IR" in first.words("ScanningSequence") or "YES" in first.words("InversionRecovery")
     )
@@ -71,7 +86,7 @@ def choose_anatomy(path: Path, study: list[Series], wanted: str) -> Series:
     """The sagittal T2. A lone series, or one asked for, is taken whatever it is."""
     asked = _asked_for(path, study, wanted)
     fitting = [series for series in asked if _is_sagittal_t2(series)]
-    for lesser in (_is_fat_suppressed, _is_derived, lambda series: series.component == "opposed phase"):
+    for lesser in (_is_unusual, _is_fat_suppressed, _is_derived):
         fitting = _without(fitting, lesser)
     # Of one series' echoes, the last is the most T2-weighted.
     last_ms = {series.identity: series.echo_ms for series in sorted(fitting, key=lambda series: series.echo_ms)}
