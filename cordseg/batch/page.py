@@ -97,13 +97,15 @@ def _why(entry: Entry) -> Sequence[str]:
 
 def _card(plan: Plan, entry: Entry) -> Markup:
     folder = f"{SCANS}/{quote(entry.name)}"
+    reasons = [tag("p", reason, class_="why") for reason in _why(entry)]
     picture = tag("img", src=f"{folder}/{THUMBNAIL}", alt="", loading="lazy")
     return tag(
         "article",
         tag("a", picture, tag("b", entry.name), href=f"{folder}/{REPORT}"),
         _place(entry),
         tag("p", finding(plan.workflow.name, entry.summary)),
-        (tag("p", reason, class_="why") for reason in _why(entry)),
+        reasons[:1],
+        tag("details", tag("summary", f"{len(reasons) - 1} more"), reasons[1:]) if reasons[1:] else None,
     )
 
 

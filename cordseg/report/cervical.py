@@ -103,13 +103,18 @@ class View:
 def content(result: CervicalResult) -> Content:
     view, summary = View.of(result), result.summary
     outlined = _outlined(view, result)
+    worst = [row["level"] for row in result.tables["measurements"] if 0 != row["kang_grade"] == summary["kang_grade"]]
     figures = key_figures(
         ("Narrowest level", number(summary["narrowest_level"]), ""),
         ("Canal depth", number(summary["narrowest_canal_ap_mm"]), "mm"),
         ("Cord depth", number(summary["narrowest_cord_ap_mm"]), "mm"),
         ("MCC", number(summary["mcc_percent"], 0), "%"),
         ("MSCC", number(summary["mscc_percent"], 0), "%"),
-        ("Suggested grade", number(summary["kang_grade"], 0), "of 3"),
+        (
+            "Suggested grade",
+            number(summary["kang_grade"], 0),
+            f"at {worst[0]}" if len(worst) == 1 and result.anatomy.bodies else "of 3",
+        ),
     )
     pictures = join(outlined.svg("The neck with outlines and level names"), view.plain.svg("The neck"))
     key = colour_key({"Cord": CORD_COLOUR, "Canal (dural sac)": CANAL_COLOUR, "Body": BODY_COLOUR, "Disc": DISC_COLOUR})

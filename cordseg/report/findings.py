@@ -28,7 +28,7 @@ def _cervical(summary: Mapping[str, Any]) -> str:
     level, grade = summary["narrowest_level"], summary["kang_grade"]
     place = f"at {level}" if level and level[1].isdigit() else "at an unnamed level"
     depths = f"canal {number(summary['narrowest_canal_ap_mm'])} mm, cord {number(summary['narrowest_cord_ap_mm'])} mm"
-    return f"Narrowest {place}: {depths}." + ("" if grade is None else f" Suggested Kang grade {grade}.")
+    return f"Narrowest {place}: {depths}." + ("" if grade is None else f" Worst suggested Kang grade: {grade}.")
 
 
 def _dti(summary: Mapping[str, Any]) -> str:

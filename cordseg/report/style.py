@@ -11,7 +11,7 @@ header { display: flex; justify-content: space-between; align-items: baseline; g
   border-bottom: 1px solid var(--rule); padding-bottom: .5rem; }
 header b { color: var(--ink); }
 header > :last-child { text-align: right; }
-h1 { font-size: 1.55rem; line-height: 1.25; margin: .9rem 0 .7rem; }
+h1 { font-size: 1.4rem; line-height: 1.25; margin: .9rem 0 .7rem; }
 h2 { font-size: 1.05rem; margin: 1.4rem 0 .4rem; break-after: avoid; }
 section, figure, tr { break-inside: avoid; }
 footer, .note, figcaption, .legend, dt { color: var(--soft); font-size: .85rem; }
@@ -58,7 +58,8 @@ tr.marked { background: var(--wash); font-weight: 700; }
 .cards article { font-size: .9rem; break-inside: avoid; }
 .cards img { display: block; width: 100%; height: 18rem; object-fit: contain; background: #000; border-radius: .35rem;
   margin-bottom: .35rem; }
-.cards .why { color: var(--alert); }
+.cards .why, .cards summary { color: var(--alert); margin-top: .25rem; }
+summary { cursor: pointer; }
 .advice { margin-bottom: .6rem; }
 .problems .note { display: inline; margin-left: .5rem; }
 .problems article { padding: .35rem 0; border-bottom: 1px solid var(--rule); }
