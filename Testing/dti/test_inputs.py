@@ -134,8 +134,9 @@ def test_a_few_lost_samples_do_not_poison_a_slice(method, bad):
     assert all(np.isfinite(volume).all() for volume in result.maps.values())
 
 
-def test_a_tight_field(clean):
-    box = ndimage.find_objects(ndimage.binary_dilation(clean.parts > 0, iterations=3).astype(int))[0]
+@pytest.mark.parametrize("margin", [2, 5, 10, 20])
+def test_a_tight_field(clean, margin):
+    box = ndimage.find_objects(ndimage.binary_dilation(clean.parts > 0, iterations=margin).astype(int))[0]
     assert_same_areas(segment(with_voxels(clean.image, clean.image.voxels[box])), clean, 0.05)
 
 

@@ -150,3 +150,12 @@ def test_the_outside_scans(shared_data, name, halved):
     else:
         assert result.summary["dorsal_side"] == "posterior"
         assert not result.segmentation.mask(HEMORRHAGE).any()
+
+
+@pytest.mark.parametrize(("name", "slices"), [("sim-102-moderate", np.s_[:]), ("sim-103-severe", np.s_[1:2])])
+def test_a_nerve_root_is_not_taken_for_a_cord_with_little_white_matter(shared_data, name, slices):
+    case = shared_data / "dwi" / name
+    image, truth = read_diffusion(case / "dwi.nii.gz"), np.asarray(nib.load(case / "truth.nii.gz").dataobj) > 0
+    for margin in (10, 20, 40):
+        box = (*shapes.bounds(truth, margin)[:2], slices)
+        assert jaccard(segment(with_voxels(image, image.voxels[box])).parts > 0, truth[box]) > 0.95

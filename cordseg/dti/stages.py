@@ -10,7 +10,7 @@ from scipy import ndimage
 from cordseg.dti import published
 from cordseg.dti.parameters import Parameters
 from cordseg.dti.robust import cord as robust_cord
-from cordseg.dti.robust.locate import Track, cord_likeness, find_tracks
+from cordseg.dti.robust.locate import Track, cord_likeness, dominates, find_tracks
 from cordseg.dti.robust.white_matter import (
     WhiteMatter,
     dorsal_funiculus,
@@ -24,6 +24,8 @@ from cordseg.dti.stack import Box, Stack
 
 MIN_WHITE_SHARE, SURE_SHARE_OF_SLICES = 0.02, 0.6
 """A track with this much white matter, and an outline in this many slices, is taken without trying the next."""
+MIN_ROOT_WHITE_SHARE, MAX_ROOT_SLICES = 0.6, 2
+"""A nerve root is mostly like white matter, and leaves the canal within a few slices."""
 CORD_SHARE_OF_CROP = 0.2
 """As in the paper's manual crops."""
 
@@ -47,19 +49,22 @@ def _frame(cord: np.ndarray, stack: Stack, dorsal: np.ndarray) -> CordFrame:
 
 
 def find_cord(scan: Scan, box: Box, each: Slices, parameters: Parameters) -> tuple[Outlines, WhiteMatter]:
-    """The first track in `box` that proves to hold white matter or, failing that, the first outlined in most slices."""
+    """The first track in `box` that proves to be a cord or, failing that, the likeliest of those tried."""
     stack = scan.stack
     b0, dwi = (np.ascontiguousarray(stack.view(volume)[box]) for volume in (scan.b0, scan.mean_dwi))
     excess = stack.view(excess_diffusivity(scan.tensors.components, stack.normal))[box]
     tried = []
-    for track in find_tracks(cord_likeness(b0, dwi, excess * np.float32(scan.scheme.b_ms_um2)), stack.pixel):
+    likeness = cord_likeness(b0, dwi, excess * np.float32(scan.scheme.b_ms_um2))
+    for track in find_tracks(likeness, stack.pixel):
         outlines = _outline_track(b0, dwi, track, stack, box, each)
         white = robust_white_matter(scan, outlines.cord & ~outlines.hemorrhage, parameters)
-        slices = outlines.cord[box].any(axis=(1, 2)).mean()
-        has_white = white.mask.sum() > MIN_WHITE_SHARE * outlines.cord.sum()
-        if has_white and slices >= SURE_SHARE_OF_SLICES:
+        found = outlines.cord[box].any(axis=(1, 2))
+        share = white.mask.sum() / max(outlines.cord.sum(), 1)
+        like_root = share > MIN_ROOT_WHITE_SHARE and not dominates(outlines.cord[box], b0, dwi)
+        if share > MIN_WHITE_SHARE and not like_root and found.mean() >= SURE_SHARE_OF_SLICES:
             return outlines, white
-        tried.append(((has_white, slices), outlines, white))
+        likely = share > MIN_WHITE_SHARE and (not like_root or found.sum() > MAX_ROOT_SLICES)
+        tried.append(((likely, found.sum()), outlines, white))
     return max(tried, key=lambda found: found[0])[1:]
 
 

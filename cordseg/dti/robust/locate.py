@@ -7,15 +7,21 @@ from itertools import pairwise
 import numpy as np
 from scipy import ndimage
 
+from cordseg.dti.shapes import bounds
+
 SIGMAS = (1.5, 1.5 * 2**0.5)
 """Pixels: the two scales tried at each halving of the picture."""
 MAX_SIDE = 160
 """Pixels. A cord in a finer picture is large enough to be found after halving."""
 FIBRE_WEIGHT = 0.6
 """Makes white matter score about twice as high as isotropic tissue of the same brightness."""
-SIZE_BIAS = 0.6
+SIZE_BIAS = 0.75
 """The response grows as this power of the scale, so that a cord beats a bright part of itself, and its nerve roots."""
 MAX_TRACKS = 5
+RIVAL_WIDTHS, RIVAL_LEVEL, MIN_DOMINANCE = 3, 0.7, 0.2
+"""Within so many of its own widths, a cord is at least this share of the tissue that is about as bright."""
+FILLING_RADIUS = 0.4
+"""As a share of the field's shorter side."""
 DRIFT = 2
 """Pixels of the halved picture, about one scale: how far the cord's centre may move from a slice to the next."""
 DRIFT_COST = 0.02
@@ -37,10 +43,10 @@ def cord_likeness(b0: np.ndarray, mean_dwi: np.ndarray, excess: np.ndarray) -> n
     `excess` is b times the diffusivity across the slice less that within it.
     """
     lost = np.clip(1 - mean_dwi / np.maximum(b0, np.float32(1e-30)), 0, 1)
-    # Against the mean of a quarter of the field, most coil shading cancels. The overall mean keeps air dark.
-    reach = (1, *(max(side // 4, 1) for side in mean_dwi.shape[1:]))
-    brightness = mean_dwi / (ndimage.uniform_filter(mean_dwi, reach) + mean_dwi.mean() / 2 + np.float32(1e-30))
-    return brightness * np.sqrt(np.abs(brightness)) * (lost + FIBRE_WEIGHT * np.clip(excess, -lost, 2 * lost))
+    # Against the mean of a third of the field, most coil shading cancels. The overall mean keeps air dark.
+    reach = (1, *(max(side // 3, 1) for side in mean_dwi.shape[1:]))
+    brightness = mean_dwi / (ndimage.uniform_filter(mean_dwi, reach) + mean_dwi.mean() + np.float32(1e-30))
+    return brightness**2 * (lost + FIBRE_WEIGHT * np.clip(excess, -lost, 2 * lost))
 
 
 def find_tracks(likeness: np.ndarray, pixel: np.ndarray) -> Iterator[Track]:
@@ -66,6 +72,17 @@ def find_tracks(likeness: np.ndarray, pixel: np.ndarray) -> Iterator[Track]:
             reach = track.radius / pixel / step + 1
             for picture, centre in zip(response, (track.centres + 0.5) / step, strict=True):
                 picture[tuple(map(slice, np.maximum(centre - reach, 0).astype(int), (centre + reach).astype(int)))] = 0
+    # In a very tight crop, the cord has too little around it to be a blob.
+    field = np.array(likeness.shape[1:])
+    yield Track(np.tile((field - 1) / 2, (len(likeness), 1)), FILLING_RADIUS * (field * pixel).min())
+
+
+def dominates(cord: np.ndarray, b0: np.ndarray, mean_dwi: np.ndarray) -> bool:
+    """Whether an outlined stack is the main tissue of its kind nearby, as a nerve root beside the cord is not."""
+    width = np.sqrt(cord.sum(axis=(1, 2)).max())
+    box = bounds(cord, np.array([0, 1, 1]) * int(RIVAL_WIDTHS * width))
+    tissue = np.minimum(mean_dwi[box], b0[box] - mean_dwi[box])
+    return bool(cord.sum() > MIN_DOMINANCE * np.sum(tissue > RIVAL_LEVEL * np.median(tissue[cord[box]])))
 
 
 def _halved(picture: np.ndarray) -> np.ndarray:

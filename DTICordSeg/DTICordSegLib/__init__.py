@@ -1,0 +1,1 @@
+"""The DTICordSeg module: crop, apply, review."""

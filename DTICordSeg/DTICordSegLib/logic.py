@@ -1,0 +1,217 @@
+"""The module's scripting interface. It runs with no GUI.
+
+Positions are in the volume's own RAS coordinates, in millimetres: those of `corrections.json`.
+"""
+
+from typing import Any
+
+import numpy as np
+import slicer
+from slicer.i18n import tr as _
+
+from cordseg.dti.edits import reconcile
+from cordseg.dti.parameters import SIDES
+from cordseg.dti.pipeline import Progress
+from cordseg.dti.result import DtiResult
+from cordseg.dti.scan import Scan
+from cordseg.dti.segments import CORD, DORSAL_COLUMN, HEMORRHAGE, SEGMENTS, SPARED
+from cordseg.edited_mask import EditedMask
+from cordseg.errors import RefusedError
+from cordseg.image import DiffusionImage, Point
+from cordseg.mrml import segments, tables
+from cordseg.mrml.logic import WorkflowLogic
+from cordseg.mrml.volumes import Node
+from cordseg.result import Segmentation
+from cordseg.workflows import DTI
+from DTICordSegLib import handles, pictures
+
+MEASUREMENTS = "Table.measurements"
+PLOTTED = {
+    CORD: "cord_area_mm2",
+    SPARED: "spared_white_matter_area_mm2",
+    DORSAL_COLUMN: "dorsal_column_area_mm2",
+    HEMORRHAGE: "hemorrhage_area_mm2",
+}
+CORD_LINE_COLOUR = (60, 60, 60)
+"""The cord's own yellow would not show on a white plot."""
+
+
+class DTICordSegLogic(WorkflowLogic):
+    workflow = DTI
+    measuredSegments = tuple(segment.name for segment in SEGMENTS)
+    progress: Progress | None = None
+    """Called during every run. To cancel one, raise `RefusedError` from it."""
+
+    def forget(self) -> None:
+        super().forget()
+        self._written: dict[str, Any] = {}
+        self._preview: tuple[Any, DtiResult | None] = (None, None)
+
+    def compute(self, corrections: Any) -> DtiResult:
+        self.scan  # noqa: B018 (refuses any other kind of volume)
+        return self.pipeline.run(corrections, self.progress)
+
+    @property
+    def scan(self) -> Scan:
+        """The chosen volume's tensors, mean images and slices."""
+        if not isinstance(self.image, DiffusionImage):
+            raise RefusedError(_("This is not a diffusion volume. Load the scan with Load file or Load folder."))
+        return self.pipeline.scan()
+
+    # The paper's stages, each of which runs those before it
+
+    def fitTensors(self) -> dict[str, Node]:
+        """The mean images and the tensor maps as volumes, by name. They need no cord."""
+        return {name: self.map(name) for name in (*pictures.titles(), "principal_direction")}
+
+    def map(self, name: str) -> Node:
+        """One of the volumes of `fitTensors`."""
+        role, scan = pictures.mapRole(name), self.scan
+        if not self._isWritten(role, scan):
+            pictures.writeMap(self.study, scan, name)
+        return self.study.find(role)
+
+    def findCrop(self) -> Node:
+        """Find the cord and the dorsal side, and show them as a box and a marker. Returns the box."""
+        result = self.result
+        if not self.started:
+            self._preview = (self._inputs(), None)
+            try:
+                result = self.compute(self.corrections)
+            except RefusedError:
+                self._placeHandles(None)
+                raise
+            self._preview = (self._inputs(), result)
+        self._placeHandles(result)
+        return self.study.find(handles.CROP)
+
+    def apply(self, volume: Node = None) -> DtiResult:
+        """Make the maps, segments, tables and plot of a volume, or of the chosen one."""
+        if volume:
+            self.setVolume(volume)
+        return self.run()
+
+    def segment(self) -> Node:
+        """The cord and its parts, as a segmentation."""
+        return self.writeSegments()
+
+    def measure(self) -> Node:
+        """The table of slices, with any edited segments measured as they are."""
+        self.requireResult()
+        self.measureEdits()
+        return self.study.find(MEASUREMENTS)
+
+    def showStage(self, name: str) -> Node:
+        """Show one of `result.stages` as a segmentation, in place of the segments. "" shows those again."""
+        result = self.requireResult()
+        if name and name not in result.stages:
+            raise RefusedError(_("There is no such stage. There are: {names}.").format(names=", ".join(result.stages)))
+        self.study.set(pictures.STAGE, name)
+        return pictures.writeStage(self.study, result, name)
+
+    # Corrections
+
+    @property
+    def draft(self) -> DtiResult | None:
+        """The result or, before Apply, the one that `findCrop` drew."""
+        if not self.volume or self.started:
+            return self.result
+        return self._preview[1] if self._preview[0] == self._inputs() else None
+
+    def setCrop(self, corners: tuple[Point, Point] | None) -> None:
+        """Work between two opposite corners. None finds the cord in the full field."""
+        self._correctAndDraw(crop=corners and tuple(tuple(map(float, corner)) for corner in corners))
+
+    def setDorsal(self, side: str | Point | None) -> None:
+        """A RAS direction, or the header's name for a side, such as "anterior". None estimates it."""
+        direction = SIDES[side] if isinstance(side, str) else side
+        self._correctAndDraw(dorsal=direction and tuple(map(float, direction)))
+
+    def applyMarkups(self) -> None:
+        """Take the box and the marker as corrections, if they have been moved."""
+        if self.volume and self.study.get(handles.PLACED) and (moves := handles.moves(self.study, self.scan.stack)):
+            self._correctAndDraw(**moves)
+
+    def _correctAndDraw(self, **changes: Any) -> None:
+        self.correct(**changes)
+        if not self.started:
+            self.findCrop()
+
+    def update(self, run: bool = True) -> None:
+        super().update(run)
+        if run and self.volume and not self.started and self._preview[0] != self._inputs():
+            self._preview = (self._inputs(), None)  # a scan that is refused is not tried again and again
+            self.findCrop()
+
+    def measureEdits(self) -> None:
+        """Measure what was painted or erased. With no result, a painted cord is what lifts the refusal."""
+        if not (names := self.editedSegments()):
+            return
+        stack, node, result = self.scan.stack, self.study.find(segments.SEGMENTATION), self.result
+        shown = result.segmentation if result else self._blank()
+        before = {name: stack.view(shown.mask(name)) for name in self.measuredSegments}
+        edited = {name: stack.view(segments.maskOf(node, name, self.volume)) for name in names}
+        masks = reconcile(before, edited, [mask.name for mask in self.corrections.masks])
+        toRas = self.image.to_ras
+        self.correct(masks=tuple(EditedMask.from_array(name, stack.on_scan(masks[name]), toRas) for name in masks))
+        self.study.set(segments.WRITTEN, segments.checksums(self.study))  # they are corrections now
+        self.writeSegments()
+
+    # Showing
+
+    def writeSegments(self, overwriteEdits: bool = False) -> Node:
+        node = super().writeSegments(overwriteEdits)
+        node.GetDisplayNode().SetSegmentOpacity2DFill(CORD, 0)  # which would tint all its parts
+        return node
+
+    def show(self, result: DtiResult | None) -> None:
+        study = self.study
+        try:
+            self.fitTensors()
+        except RefusedError:
+            return
+        self._placeHandles(result)
+        if result is None:
+            self._written.pop(segments.SEGMENTATION, None)
+            segments.writeSegmentation(study, self._blank(), self.editedSegments())
+        elif not self._isWritten(segments.SEGMENTATION, result.parts):
+            self.writeSegments()
+        pictures.writeStage(study, result, study.get(pictures.STAGE, ""))
+        if result:
+            tables.writeTables(study, result)
+            colours = {segment.name: segment.colour for segment in SEGMENTS} | {CORD: CORD_LINE_COLOUR}
+            lesion = result.summary["epicentre_slice"] is not None
+            titles = {
+                "chart": _("Areas along the cord"),
+                "x": _("Distance from the epicentre (mm)") if lesion else _("Distance from the middle slice (mm)"),
+                "y": _("Area (mm2)"),
+            }
+            lines = [tables.Line(column, name, colours[name]) for name, column in PLOTTED.items()]
+            tables.writePlot(study, "measurements", "distance_mm", lines, titles)
+
+    def showSlice(self, number: int | None = None) -> None:
+        """Turn the Red view to a slice of the file: by default the epicentre, or the middle one."""
+        result, stack = self.draft, self.scan.stack
+        if number is None:
+            number = handles.middleSlice(result) if result else stack.shape[0] // 2
+        pictures.showSlice(self.volume, stack, number, result)
+
+    def showMap(self, name: str) -> None:
+        """Make one of the scalar maps the views' background."""
+        slicer.util.setSliceViewerLayers(background=self.map(name))
+
+    def _placeHandles(self, result: DtiResult | None) -> None:
+        """With no result, the box is the user's, or else the middle of the field for the user to move."""
+        stack = self.scan.stack
+        middle = (slice(0, stack.shape[0]), *(slice(size // 4, size - size // 4) for size in stack.shape[1:]))
+        crop = result.crop if result else self.corrections.crop or stack.corners(middle)
+        handles.place(self.study, stack, crop, result)
+
+    def _blank(self) -> Segmentation:
+        return Segmentation((np.zeros(self.image.shape, np.uint8),) * 2, SEGMENTS)
+
+    def _isWritten(self, role: str, source: object) -> bool:
+        """Whether the node in a role was last written from `source`. From now on, it counts as so."""
+        written = self._written.get(role) is source and bool(self.study.find(role))
+        self._written[role] = source
+        return written
