@@ -7,7 +7,8 @@ import numpy as np
 from scipy import special
 
 MAX_ITERATIONS = 200
-KMEANS_ITERATIONS = 60
+SEED_POOL = 256
+"""k-means starts from distinct samples among this many, because sorting them all would take longer than it does."""
 RICIAN_ITERATIONS = 8
 """Of the fixed-point fit in each M-step, which goes on from the last step's estimate."""
 VARIANCE_FLOOR = 1e-6
@@ -26,9 +27,15 @@ def kmeans(samples: np.ndarray, classes: int, seed: int) -> np.ndarray:
     """The paper's start: k-means from distinct samples picked at random. `samples` has shape (n, features)."""
     from scipy.cluster.vq import kmeans2  # Slow to import, and only the published method needs it.
 
-    distinct = np.unique(samples, axis=0)
-    centres = np.random.default_rng(seed).choice(distinct, min(classes, len(distinct)), replace=False)
-    return kmeans2(samples, centres, iter=KMEANS_ITERATIONS, minit="matrix")[1]
+    rng = np.random.default_rng(seed)
+    distinct = np.unique(rng.permutation(samples)[:SEED_POOL], axis=0)
+    centres = rng.choice(distinct, min(classes, len(distinct)), replace=False)
+    for _ in range(MAX_ITERATIONS):
+        before = centres
+        centres, labels = kmeans2(samples, before, iter=2, minit="matrix")
+        if (centres == before).all():
+            break
+    return labels
 
 
 def classify(
