@@ -48,8 +48,11 @@ def drawCalipers(study: Study, result: CervicalResult) -> None:
 def finding(result: CervicalResult) -> str:
     """The narrowest level and its depths."""
     cells = {name: cellText(value) for name, value in result.summary.items()}
+    rows = {(row["level"], cellText(row["canal_ap_mm"])) for row in result.tables["measurements"]}
     if cells["narrowest_level"] and result.anatomy.bodies:
-        sentence = _("Narrowest at {level}: canal {canal} mm, cord {cord} mm.")
+        sentence = _("Narrowest near {level}: canal {canal} mm, cord {cord} mm.")
+        if (cells["narrowest_level"], cells["narrowest_canal_ap_mm"]) in rows:  # and not between two of its rows
+            sentence = _("Narrowest at {level}: canal {canal} mm, cord {cord} mm.")
     else:
         sentence = _("At the narrowest point: canal {canal} mm, cord {cord} mm.")
     return sentence.format(

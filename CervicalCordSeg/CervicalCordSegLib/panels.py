@@ -86,7 +86,8 @@ class ReviewPanel:
             button.checked = each == tool
         self.shiftUp.enabled = self.shiftDown.enabled = bool(result and result.anatomy.bodies)
         self.addBody.enabled = self.addEdgePoint.enabled = bool(result)
-        self.addCordPoint.enabled = self.useSlice.enabled = self.recentre.enabled = logic.started
+        self.addCordPoint.enabled = self.recentre.enabled = logic.started
+        self.useSlice.enabled = logic.started and min(logic.image.shape) > 1
 
         labels = [handle.label for handle in logic.markers.shown(handles.BODIES).values()] if result else []
         self.chosenBody = max(min(self.chosenBody, len(labels) - 1), 0)
@@ -142,7 +143,8 @@ class MeasurePanel:
         for name, box in self.references.items():
             box.toolTip = _("The healthy bodies, above and below, that MCC and MSCC compare with.")
             widget.on(box, "currentIndexChanged(int)", partial(self._onReference, name))
-        form.addRow(_("References:"), row(*self.references.values()))
+        above, below = self.references.values()
+        form.addRow(row(qt.QLabel(_("Reference above:")), above, qt.QLabel(_("below:")), below))
         form.addRow(widget.decision.export)
 
         _masks, form = section(widget.layout, _("Masks from another tool"), collapsed=True)
@@ -184,9 +186,7 @@ class MeasurePanel:
             return
         say(self.details, findings.details(result))
         bodies = [body.name for body in result.anatomy.bodies]
-        for (name, box), text in zip(
-            self.references.items(), (_("Above: automatic"), _("Below: automatic")), strict=True
-        ):
-            chosen = getattr(result.corrections, name)
-            automatic = f"{text} ({result.summary[name]})" if result.summary[name] and not chosen else text
+        for name, box in self.references.items():
+            chosen, found = getattr(result.corrections, name), result.summary[name]
+            automatic = _("Auto") + (f" ({found})" if found and not chosen else "")
             setChoices(box, [automatic, *bodies], bodies.index(chosen) + 1 if chosen in bodies else 0)

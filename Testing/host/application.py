@@ -73,8 +73,11 @@ class Module:
         qt.QVBoxLayout(self.panel)
         self.widget = getattr(self.source, self.name + "Widget")(self.panel)
         self.widget.setup()
-        self.panel.resize(460, 900)
-        self.panel.show()
+        self.window = qt.QScrollArea()
+        self.window.widgetResizable = True
+        self.window.setWidget(self.panel)
+        self.window.resize(460, 900)
+        self.window.show()
         self.widget.enter()
         slicer.app.processEvents()
         return self.widget
@@ -82,7 +85,7 @@ class Module:
     def close(self):
         self.widget.exit()
         self.widget.cleanup()
-        self.panel.hide()
+        self.window.hide()
 
 
 @vtk.calldata_type(vtk.VTK_OBJECT)

@@ -100,11 +100,11 @@ class SliceView:
 
 def screenshot(widget, view):
     """The module's panel beside the view."""
-    slicer.app.processEvents()
-    widget.parent.resize(460, view.window.GetSize()[1])
-    slicer.app.processEvents()
-    path = f"{slicer.app.temporaryPath}/panel.png"
-    widget.parent.grab().save(path)
+    window, path = widget.parent.window(), f"{slicer.app.temporaryPath}/panel.png"
+    window.resize(460, view.window.GetSize()[1])
+    for _ in range(3):  # each pass lays out one level of nested widgets
+        slicer.app.processEvents()
+    window.grab().save(path)
     panel, picture = Image.open(path), view.picture()
     both = Image.new("RGB", (panel.width + picture.width, max(panel.height, picture.height)))
     both.paste(panel)

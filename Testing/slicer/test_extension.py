@@ -1,6 +1,7 @@
 """The extension as Slicer finds, builds and tests it."""
 
 import ast
+import gzip
 import hashlib
 import importlib.metadata
 import json
@@ -12,8 +13,9 @@ import pytest
 import slicer
 from cmake import CMAKE_BIN_DIR
 
+from cordseg.io.results.volumes import nifti
 from Testing.host import application
-from Testing.slicer.cervical import NAMES
+from Testing.slicer.cervical import NAMES, phantom
 
 ROOT = Path(__file__).resolve().parents[2]
 MODULES = sorted(path.parent.name for path in ROOT.glob("*/CMakeLists.txt"))
@@ -128,3 +130,12 @@ def test_every_text_in_the_panel_goes_through_translation(open_module, monkeypat
         if control.className() in ("QLabel", "QPushButton", "QCheckBox"):
             texts += [control.text, control.toolTip]
     assert len(texts) > 60 and all("[" in text for text in texts if text)
+
+
+def test_the_script_in_the_manual_runs(tmp_path, monkeypatch):
+    application.load_modules(ROOT / "CervicalCordSeg")
+    image = phantom().image
+    (tmp_path / "t2.nii.gz").write_bytes(gzip.compress(nifti(image.voxels.astype("f4"), image.to_ras), 1))
+    monkeypatch.chdir(tmp_path)
+    exec((ROOT / "docs" / "slicer.md").read_text().split("```python")[1].split("```")[0], {})
+    assert "C5-C6" in (tmp_path / "results" / "report.html").read_text()

@@ -15,6 +15,8 @@ from cordseg.result import Cell, Table
 
 MOST_ROWS = 14
 """A longer table scrolls."""
+FINE_RANGE = 5
+"""A parameter that goes no higher, such as a pixel size, needs more decimals."""
 Control = Any
 """A Qt widget or layout. PythonQt has no type stubs."""
 Bind = Callable[[Control, str, Callable[[], object]], None]
@@ -166,7 +168,7 @@ def _control(spec: Spec, default: object) -> tuple[Control, str]:
     whole = isinstance(default, int)
     box = qt.QSpinBox() if whole else qt.QDoubleSpinBox()
     if not whole:
-        box.decimals = 4
+        box.decimals = 4 if spec.limits and spec.limits[1] <= FINE_RANGE else 2
     box.minimum, box.maximum = spec.limits or (-(10**9), 10**9)
     box.setStepType(qt.QAbstractSpinBox.AdaptiveDecimalStepType)
     box.suffix = f" {spec.unit}".rstrip()
