@@ -20,7 +20,7 @@ from Testing.io.dicoms import write_dicom
 from Testing.io.scans import orders, reordered
 from Testing.io.writers import write_nifti, write_nrrd
 
-STENOSIS = {"C5-C6": 0.5}
+STENOSIS = {"C5-C6": 0.62}
 EXACT_MM, CLOSE_MM, RESAMPLED_MM = 0.02, 0.15, 0.5
 
 

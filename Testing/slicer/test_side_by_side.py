@@ -1,6 +1,7 @@
 """Slicer loads a scan with its own readers, and our segmentation beside it: they must lie on the same anatomy."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import slicer
 import vtk
 from nibabel.affines import from_matvec
 from nibabel.eulerangles import euler2mat
+from pydicom import uid
 from vtk.util.numpy_support import vtk_to_numpy
 
 from cordseg import segment_cervical, segment_dti
@@ -16,8 +18,8 @@ from cordseg.cervical import phantom as cervical
 from cordseg.dti import phantom as dti
 from cordseg.image import transform
 from Testing.io.dicoms import write_dicom
-from Testing.io.scans import reordered
-from Testing.io.writers import write_nifti, write_nrrd
+from Testing.io.scans import assert_same, axial_diffusion, reordered, sagittal
+from Testing.io.writers import write_bruker, write_nifti, write_nrrd, write_varian
 
 TILT = from_matvec(euler2mat(0.06, -0.1, 0.12), [11, -40, 73])
 MOVED = from_matvec(np.eye(3), [0, 15, 0])
@@ -101,3 +103,19 @@ def test_a_diffusion_segmentation_lies_on_the_scan(tmp_path):
     image = replace(image, b_matrices=TILT[:3, :3] @ image.b_matrices @ TILT[:3, :3].T)
     scan = write_nrrd(image, tmp_path / "dwi.nrrd", frame=euler2mat(1, 2, 3), list_axis=0)
     assert_lies_on_the_same_voxels(scan, tmp_path / "out", segment_dti(scan, tmp_path / "out"))
+
+
+@pytest.mark.parametrize(
+    ("module", "image", "write"),
+    [
+        ("CervicalCordSeg", sagittal((40, 36, 3)), partial(write_dicom, syntax=uid.JPEGLosslessSV1, multiframe=True)),
+        ("DTICordSeg", axial_diffusion(), write_dicom),
+        ("DTICordSeg", axial_diffusion(), write_bruker),
+        ("DTICordSeg", axial_diffusion(), write_varian),
+    ],
+    ids=["compressed DICOM", "diffusion DICOM", "Bruker", "Varian"],
+)
+def test_the_modules_load_what_slicer_cannot(tmp_path, open_module, module, image, write):
+    logic = open_module(module).logic
+    logic.load(write(image, tmp_path / "scan"))
+    assert_same(logic.image, image)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from cordseg.errors import RefusedError
@@ -18,17 +19,20 @@ def read_anatomy(path: Path, options: ScanOptions) -> Stored:
         doubts = doubts_about_anatomy(path, series)
         return _doubted(stack_anatomy(path, series, options), doubts)
 
-    return _read(path, lambda study: choose_anatomy(path, study, options.series), stack)
+    return _read(path, lambda study: choose_anatomy(path, study, options.series), stack, brief=True)
 
 
 def read_diffusion(path: Path, wanted: str) -> Stored:
-    return _read(path, lambda study: choose_diffusion(path, study, wanted), lambda it: stack_diffusion(path, it))
+    # Most of a study's files belong to its diffusion series, so a brief look first would only read them twice.
+    return _read(path, lambda study: choose_diffusion(path, study, wanted), partial(stack_diffusion, path), brief=False)
 
 
-def _read(path: Path, choose: Callable[[list[Series]], Series], stack: Callable[[Series], Stored]) -> Stored:
+def _read(
+    path: Path, choose: Callable[[list[Series]], Series], stack: Callable[[Series], Stored], brief: bool
+) -> Stored:
     """A file too damaged to name its series refuses the scan if it lies among that series' files alone."""
     with quiet():
-        frames, unreadable = read_frames(path)
+        frames, unreadable = read_frames(path, brief)
         try:
             study = split_series(frames)
             chosen = choose(study)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pydicom
 from pydicom.dataset import Dataset
+from pydicom.filereader import read_partial
 from pydicom.multival import MultiValue
 from pydicom.tag import Tag
 from pydicom.uid import DeflatedExplicitVRLittleEndian
@@ -24,6 +25,7 @@ from cordseg.io.guards import MAX_FILES, check_size, damaged, parsing
 _IDENTIFIERS = ("PatientName", "PatientID", "PatientBirthDate", "AccessionNumber", "OtherPatientIDs")
 _IMAGE_CLASSES = re.compile(r"1\.2\.840\.10008\.5\.1\.4\.1\.1\.(2|2\.1|4|4\.1|4\.4|7)")
 """CT, MR and secondary capture: a file of these without pixels is cut short, where a report never had any."""
+_IMAGE_GROUP = 0x0028
 MAX_INFLATED_BYTES = 256 << 20
 DEFERRED_BYTES = 1024
 """Longer values, the pixels above all, stay on disk while a study is surveyed."""
@@ -99,11 +101,23 @@ def quiet() -> Iterator[None]:
         logger.setLevel(level)
 
 
-def read_header(path: Path) -> Dataset:
+def read_header(path: Path, brief: bool = False) -> Dataset:
+    """With `brief`, a classic file only up to the image's own group. Philips's private rest takes four times longer."""
     if not is_dicom(path):
         raise damaged(path, "it does not begin with a DICOM header")
     _check_inflated_size(path)
-    return pydicom.dcmread(path, defer_size=DEFERRED_BYTES, force=True)
+    if brief:
+        with path.open("rb") as file:
+            dataset = read_partial(file, lambda tag, *_: tag.group > _IMAGE_GROUP, DEFERRED_BYTES, force=True)
+        if "Rows" in dataset and "NumberOfFrames" not in dataset:
+            return dataset
+    dataset = pydicom.dcmread(path, defer_size=DEFERRED_BYTES, force=True)
+    if "PixelData" not in dataset and "FloatPixelData" not in dataset:
+        kind = dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID")
+        if not kind or _IMAGE_CLASSES.fullmatch(kind):
+            raise damaged(path, "it has no pixels")
+        dataset.pop("Rows", None)  # a spectrum has them too
+    return dataset
 
 
 def _check_inflated_size(path: Path) -> None:
@@ -120,14 +134,14 @@ def _check_inflated_size(path: Path) -> None:
                 raise RefusedError(f"{path} is over the limit of {MAX_INFLATED_BYTES >> 20} MB for deflated DICOM.")
 
 
-def read_frames(path: Path) -> tuple[list[Frame], dict[Path, RefusedError]]:
+def read_frames(path: Path, brief: bool) -> tuple[list[Frame], dict[Path, RefusedError]]:
     """The frames of every image, each once however often it was copied, and the files that could not be read."""
     frames: dict[tuple[Any, ...], list[Frame]] = {}
     unreadable = {}
     for file in dicom_files(path):
         try:
             with parsing(file):
-                if found := _frames(file):
+                if found := _frames(file, brief):
                     # Some anonymisers give every file the same UID.
                     keywords = ("SOPInstanceUID", "SeriesInstanceUID", "SeriesNumber", "InstanceNumber")
                     copy = tuple(str(found[0].get(keyword)) for keyword in (*keywords, "ImagePositionPatient"))
@@ -139,12 +153,9 @@ def read_frames(path: Path) -> tuple[list[Frame], dict[Path, RefusedError]]:
     return [frame for found in frames.values() for frame in found], unreadable
 
 
-def _frames(path: Path) -> list[Frame]:
-    dataset = read_header(path)
-    if "PixelData" not in dataset and "FloatPixelData" not in dataset:
-        kind = dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID")
-        if not kind or _IMAGE_CLASSES.fullmatch(kind):
-            raise damaged(path, "it has no pixels")
+def _frames(path: Path, brief: bool) -> list[Frame]:
+    dataset = read_header(path, brief)
+    if "Rows" not in dataset and "PixelData" not in dataset:
         return []
     count = int(dataset.get("NumberOfFrames") or 1)
     check_size(path, (dataset.Columns, dataset.Rows, count))
@@ -169,6 +180,6 @@ def _nested(items: Any) -> Iterator[Dataset]:
 def study_of(path: Path) -> tuple[str, ...]:
     """What tells one study from another. A damaged file is taken for a study of its folder's."""
     with suppress(RefusedError), quiet(), parsing(path):
-        dataset = read_header(path)
+        dataset = read_header(path, brief=True)
         return tuple(str(dataset.get(keyword)) for keyword in ("StudyInstanceUID", "PatientID", "PatientName"))
     return (str(path.parent),)

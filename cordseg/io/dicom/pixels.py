@@ -10,7 +10,7 @@ from pydicom.pixels import apply_color_lut, get_decoder, pixel_array
 
 from cordseg.errors import RefusedError
 from cordseg.io.dicom import jpeg
-from cordseg.io.dicom.frames import Frame
+from cordseg.io.dicom.frames import Frame, read_header
 from cordseg.io.guards import parsing
 
 
@@ -20,7 +20,7 @@ def read_pixels(frames: list[Frame]) -> np.ndarray:
     files: dict[Path, list[int]] = defaultdict(list)
     for n, frame in enumerate(frames):
         files[frame.path].append(n)
-    datasets = {path: frames[numbers[0]].dataset for path, numbers in files.items()}
+    datasets = {path: _with_pixels(frames[numbers[0]]) for path, numbers in files.items()}
     apart = jpeg.decode({path: dataset for path, dataset in datasets.items() if _syntax(dataset) in jpeg.SYNTAXES})
     pixels = np.empty((len(frames), *shape), np.float32)
     for path, dataset in datasets.items():
@@ -38,6 +38,14 @@ def read_pixels(frames: list[Frame]) -> np.ndarray:
     if frames[0].get("PhotometricInterpretation") == "MONOCHROME1":
         np.subtract(pixels.max(), pixels, out=pixels)
     return pixels
+
+
+def _with_pixels(frame: Frame) -> Dataset:
+    """The survey of a study may have stopped short of them."""
+    if "PixelData" in frame.dataset:
+        return frame.dataset
+    with parsing(frame.path):
+        return read_header(frame.path)
 
 
 def _syntax(dataset: Dataset) -> uid.UID:
