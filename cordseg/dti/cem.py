@@ -7,8 +7,8 @@ import numpy as np
 from scipy import special
 
 MAX_ITERATIONS = 200
-SEED_POOL = 256
-"""k-means starts from distinct samples among this many, because sorting them all would take longer than it does."""
+KMEANS_STARTS = 8
+"""From a single start, k-means often settles on the cord's edge against all the rest."""
 RICIAN_ITERATIONS = 8
 """Of the fixed-point fit in each M-step, which goes on from the last step's estimate."""
 VARIANCE_FLOOR = 1e-6
@@ -24,15 +24,14 @@ class Classes:
 
 
 def kmeans(samples: np.ndarray, classes: int, seed: int) -> np.ndarray:
-    """The paper's start: k-means from distinct samples picked at random. `samples` has shape (n, features)."""
-    from scipy.cluster.vq import kmeans2  # Slow to import, and only the published method needs it.
+    """The paper's start: k-means from samples picked at random. `samples` has shape (n, features)."""
+    from scipy.cluster import vq  # Slow to import, and only the published method needs it.
 
-    rng = np.random.default_rng(seed)
-    distinct = np.unique(rng.permutation(samples)[:SEED_POOL], axis=0)
-    centres = rng.choice(distinct, min(classes, len(distinct)), replace=False)
+    centres, _ = vq.kmeans(samples, min(classes, len(samples)), iter=KMEANS_STARTS, thresh=1e-4, seed=seed)
+    # That stops short of convergence, by an amount that depends on the seed.
     for _ in range(MAX_ITERATIONS):
         before = centres
-        centres, labels = kmeans2(samples, before, iter=2, minit="matrix")
+        centres, labels = vq.kmeans2(samples, before, iter=2, minit="matrix")
         if (centres == before).all():
             break
     return labels

@@ -24,7 +24,7 @@ from cordseg.dti.stack import Box, Stack
 
 MIN_WHITE_SHARE, SURE_SHARE_OF_SLICES = 0.02, 0.6
 """A track with this much white matter, and an outline in this many slices, is taken without trying the next."""
-MIN_ROOT_WHITE_SHARE, MAX_ROOT_SLICES = 0.6, 2
+MIN_ROOT_WHITE_SHARE, MAX_ROOT_SLICES = 0.75, 2
 """A nerve root is mostly like white matter, and leaves the canal within a few slices."""
 CORD_SHARE_OF_CROP = 0.2
 """As in the paper's manual crops."""
