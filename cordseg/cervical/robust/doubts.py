@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
+from scipy import ndimage
 
 from cordseg.cervical import curves
 from cordseg.cervical.robust.ladder import CERVICAL_DISCS, PITCH_MM
@@ -12,7 +13,7 @@ from cordseg.cervical.robust.survey import Survey
 
 SURE_MARGIN = 2.0
 """Log odds over the next naming. Under it, a person must check."""
-UNSEEN_DISC, MISSED_DISC = -1.0, 0.0
+UNSEEN_DISC, MISSED_DISC = -1.5, 0.0
 """Log odds: a rung below the first shows no disc, and a place between rungs above the second shows one."""
 PITCH_RANGE = (0.72, 1.3)
 """Of one level against the neck's others."""
@@ -56,7 +57,7 @@ def _pitches(found: Survey) -> np.ndarray:
 
 
 def _evidence(found: Survey) -> np.ndarray:
-    return found.evidence[_discs_mm(found).astype(int)]
+    return ndimage.maximum_filter1d(found.evidence, 3)[_discs_mm(found).astype(int)]
 
 
 def about_scan(found: Survey) -> Iterator[str]:

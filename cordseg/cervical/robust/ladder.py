@@ -19,7 +19,7 @@ GAPS_MM = np.arange(7, 42)
 CERVICAL_DISCS = 6
 RIVAL_MM = 6
 """A C2-C3 this far from the chosen one is another naming."""
-LADDER_WEIGHT, HEADLESS_ODDS = 0.6, 2.9
+LADDER_WEIGHT, HEADLESS_ODDS = 0.66, 2.1
 """Fitted with the cues of `landmarks`. The discs' evidence is not independent, so it counts for less than its sum."""
 CLEAR_OF_MARK_MM = 3
 """No disc lies this near the centre of a body."""
@@ -50,28 +50,29 @@ def _gap_costs() -> np.ndarray:
 GAP_COSTS = _gap_costs()
 
 
-def _descents(evidence: np.ndarray) -> np.ndarray:
-    """The best score of a ladder from each (level, size, position) down. It may stop anywhere below T1."""
+def ladder_scores(evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """The best scores of ladders, which may stop anywhere below T1.
+
+    They are those from each (level, size, position) down; those of whole ladders with C2-C3 at each (size, position);
+    and that of a ladder whose C2-C3 lies above the image, so that the first disc in view is a lower one.
+    """
     count = len(evidence)
     best = np.zeros((len(PITCH_MM) + 1, len(SIZES), count + GAPS_MM[-1]), np.float32)
     below = sliding_window_view(best[..., GAPS_MM[0] :], count, axis=-1)
     for level in range(len(PITCH_MM) - 1, -1, -1):
         onward = (below[level + 1] - GAP_COSTS[level, :, :, None]).max(1)
         best[level, :, :count] = evidence + (onward if level < CERVICAL_DISCS else onward.clip(0))
-    return best
+    whole = best[..., :count] - 0.5 * (np.log(SIZES)[:, None] / SIZE_SPREAD) ** 2
+    return best, whole[0], max(whole[level, :, : int(PITCH_MM[level])].max() for level in range(1, len(PITCH_MM)))
 
 
 def climb(evidence: np.ndarray, top_odds: np.ndarray) -> Ladder:
     """The likeliest ladder with its naming, from the log odds of a disc, and of C2-C3 for each of `SIZES`."""
-    best, count = _descents(evidence), len(evidence)
-    prior = -0.5 * (np.log(SIZES)[:, None] / SIZE_SPREAD) ** 2
-    scores = LADDER_WEIGHT * (best[0, :, :count] + prior) + top_odds
+    (best, topped, headless), count = ladder_scores(evidence), len(evidence)
+    scores, headless = LADDER_WEIGHT * topped + top_odds, LADDER_WEIGHT * headless + HEADLESS_ODDS
     size, top = (int(i) for i in np.unravel_index(scores.argmax(), scores.shape))
     score = float(scores[size, top])
     elsewhere = scores[:, np.abs(np.arange(count) - top) > RIVAL_MM].max(initial=-np.inf)
-    # C2 may also lie above the image, so that the first disc in view is a lower one.
-    headless = max((best[level, :, : int(PITCH_MM[level])] + prior).max() for level in range(1, len(PITCH_MM)))
-    headless = LADDER_WEIGHT * headless + HEADLESS_ODDS
 
     rungs = [top]
     for level in range(len(PITCH_MM)):

@@ -31,13 +31,13 @@ class Cue:
 
 
 CUES = (
-    Cue("skull", (38, 50), 3.6),  # The posterior fossa starts two levels up,
-    Cue("skull", (10, 22), -3.0),  # not one.
-    Cue("csf_behind", (18, 30), 1.9),  # The canal is widest at C1,
-    Cue("canal", (4, 14), 1.5),  # and still wide behind C2.
-    Cue("marrow_in_front", (4, 14), 3.0),  # C2's body reaches as far forward as the others, which the dens does not.
-    Cue("marrow", (10, 22), 2.5),  # Marrow goes on into the dens where the next disc would be,
-    Cue("disc", (17, 18), -1.0),  # and there is no disc.
+    Cue("skull", (38, 50), 2.4),  # The posterior fossa starts two levels up,
+    Cue("skull", (10, 22), -3.4),  # not one.
+    Cue("csf_behind", (18, 30), 2.1),  # The canal is widest at C1,
+    Cue("canal", (4, 14), 1.7),  # and still wide behind C2.
+    Cue("marrow_in_front", (4, 14), 3.2),  # C2's body reaches as far forward as the others, which the dens does not.
+    Cue("marrow", (10, 22), 2.7),  # Marrow goes on into the dens where the next disc would be,
+    Cue("disc", (17, 18), -0.7),  # and there is no disc.
 )
 
 
@@ -74,11 +74,16 @@ def _skull(guide: np.ndarray, signal: Signal, cord_signal: np.ndarray) -> np.nda
     return np.where(signal.covers(points[:, -1]), np.interp(share, DARKEST_SHARE, [0, 1]), np.nan)
 
 
-def top_odds(found: dict[str, np.ndarray], sizes: np.ndarray) -> np.ndarray:
-    """The log odds that C2-C3 lies at each (neck size, position). What is out of view says nothing."""
-    odds = []
+def cue_values(found: dict[str, np.ndarray], sizes: np.ndarray) -> np.ndarray:
+    """Each cue's reading, were C2-C3 at each (neck size, position). What is out of view reads 0."""
+    readings = []
     for cue in CUES:
         profile = np.pad(np.nan_to_num(found[cue.profile]), (1, 0))
         above = np.round(np.outer(sizes, np.linspace(*cue.above_mm, 8))).astype(int)
-        odds.append(cue.weight * profile[(np.arange(1, len(profile)) - above[..., None]).clip(0)].mean(1))
-    return np.sum(odds, 0)
+        readings.append(profile[(np.arange(1, len(profile)) - above[..., None]).clip(0)].mean(1))
+    return np.array(readings)
+
+
+def top_odds(found: dict[str, np.ndarray], sizes: np.ndarray) -> np.ndarray:
+    """The log odds that C2-C3 lies at each (neck size, position)."""
+    return np.tensordot([cue.weight for cue in CUES], cue_values(found, sizes), 1)

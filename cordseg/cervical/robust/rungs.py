@@ -19,23 +19,26 @@ FORWARD_MM = np.arange(-2, 30, STEP_MM)
 """The columns of the strip, in front of the canal."""
 BODY_MM = (3, 14)
 """This span in front of the canal lies inside the bodies of any adult."""
+FRONT_HALF_MM = (8, 19)
+"""The remnant at the base of the dens does not reach this far forward; a disc does."""
 PIVOT_MM = 9
-TILTS = np.linspace(-0.6, 0.4, 11)
-"""How far a disc may rise or fall for each millimetre forward, against the perpendicular to the canal."""
+TILTS = np.linspace(-0.35, 0.65, 11)
+"""How far a disc may fall for each millimetre forward, against the perpendicular to the canal."""
 MARROW_WINDOW_MM = 25
 """Longer than a body and a disc, so that its median is marrow."""
 
 WEIGHTS = {
-    "end_plates": 4.8,
-    "stands_out": 2.3,
-    "dark_annulus": 1.2,
-    "dark_neighbours": -3.5,
+    "end_plates": 3.3,
+    "end_plates_in_front": 3.4,
+    "stands_out": 1.9,
+    "dark_annulus": 1.3,
+    "dark_neighbours": -3.0,
     "unequal_neighbours": -2.1,
     "not_marrow": -1.0,
-    "upright_edges": -2.0,
+    "upright_edges": -1.9,
 }
-"""Log odds of a disc for each unit of a term: a logistic fit to the reference scans, rounded."""
-BIAS = -2.9
+"""Log odds of a disc for each unit of a term: a logistic fit to the reference scans and altered copies, rounded."""
+BIAS = -4.5
 EVIDENCE_RANGE = (-3, 4)
 """A fused level must not break the ladder, nor one striking disc decide it."""
 
@@ -111,7 +114,9 @@ def disc_terms(strip: ColumnStrip) -> dict[str, np.ndarray]:
     """Every term at every (tilt, row), in units of the column's own contrast nearby, and under a root to tame it."""
     line = strip.tilted(strip.values, *BODY_MM)
     unlike_marrow = strip.tilted(strip.from_marrow, *BODY_MM)
-    sharpness = np.abs(np.gradient(line, STEP_MM, axis=1))
+    sharpness, sharpness_in_front = np.abs(
+        np.gradient([line, strip.tilted(strip.values, *FRONT_HALF_MM)], STEP_MM, axis=2)
+    )
     contrast = _window(np.abs(unlike_marrow).mean(0), -40, 40) + 0.02
     usual_sharpness = _window(sharpness.mean(0), -40, 40) + 0.01
     above, below = _flanks(line)
@@ -123,8 +128,12 @@ def disc_terms(strip: ColumnStrip) -> dict[str, np.ndarray]:
     def root(values: np.ndarray) -> np.ndarray:
         return np.sqrt(values.clip(0))
 
+    def both_plates(sharp: np.ndarray) -> np.ndarray:
+        return root(np.minimum(_window(sharp, -3.5, 0), _window(sharp, 0, 3.5)) / usual_sharpness)
+
     return {
-        "end_plates": root(np.minimum(_window(sharpness, -3.5, 0), _window(sharpness, 0, 3.5)) / usual_sharpness),
+        "end_plates": both_plates(sharpness),
+        "end_plates_in_front": both_plates(sharpness_in_front),
         "stands_out": root(inside / contrast),
         "dark_annulus": np.tanh((np.mean(_flanks(annulus), 0) - _window(annulus, -2, 2)) / contrast / 2),
         "dark_neighbours": root(np.sum(_flanks(strip.tilted((-strip.from_marrow).clip(0), *BODY_MM)), 0) / contrast),
