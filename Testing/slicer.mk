@@ -25,7 +25,7 @@ test-staged: system-libraries
 
 $(NEXT_VENV)/made: pyproject.toml Testing/slicer.mk
 	$(PYTHON312) -m venv $(NEXT_VENV)
-	$(NEXT_VENV)/bin/python -m pip install -q -e . $(NEXT_CORE) PySide6-Essentials cmake pytest hypothesis nibabel pynrrd
+	$(NEXT_VENV)/bin/python -m pip install -q -e ".[bruker]" $(NEXT_CORE) PySide6-Essentials cmake pytest hypothesis nibabel pynrrd
 	touch $@
 
 test-next-core: system-libraries $(NEXT_VENV)/made
