@@ -28,6 +28,7 @@ def main() -> int:
     print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}, {os.cpu_count()} cores.")
     print(f"{'Processor' if arguments.cpu else 'Wall'} time, the best of {arguments.repeats}.")
     print("Memory is the peak of the whole process, with its imports and its input.")
+    print("Work in proportion to the voxels grows ten times, so other load on the machine can push it past that bar.")
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(scratch), arguments.repeats, arguments.cpu, arguments.scans)
         for name in arguments.sections or SECTIONS:

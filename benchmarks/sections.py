@@ -36,18 +36,19 @@ def commands(bench: Bench) -> None:
     def cordseg(*words: object) -> Figure:
         return bench.command("-m", "cordseg", *words, "-o", "OUT")
 
+    before = bench.command("-c", BASELINE)
     pairs = {}
     for workflow, scan in SCANS.items():
         for flags in ((), ("--method", "published")):
             pairs[" ".join((workflow, *flags))] = [cordseg(workflow, bench.input(scan, size), *flags) for size in SIZES]
     bench.print_growth("Commands", pairs)
 
-    baseline = bench.command("-c", BASELINE)
     bound = {workflow: pairs[workflow][0] for workflow in SCANS}
     bound["cervical, 216 x 384 x 52"] = cordseg("cervical", bench.input("t2.nii.gz", "3d"))
     for name in ("DICOM study of ten series", "DICOM, JPEG lossless"):
         bound[f"cervical, {name}"] = cordseg("cervical", bench.input(FORMATS[name]))
     others = {"demo": cordseg("demo"), "--help": bench.command("-m", "cordseg", "--help")}
+    baseline = min(before, bench.command("-c", BASELINE))  # one slow moment must not flatter every ratio
     print()
     print_table(
         ("Command", "s", "Times the imports", "MB"),
