@@ -38,7 +38,8 @@ class EditedMask:
     def from_array(cls, name: str, mask: np.ndarray, to_ras: np.ndarray) -> "EditedMask":
         """Store a boolean volume whose voxel (i, j, k) lies at `to_ras @ (i, j, k, 1)`."""
         inside = np.asarray(mask, bool)
-        (box,) = ndimage.find_objects(inside.view(np.uint8)) or [(slice(0, 1),) * 3]
+        filled = [np.flatnonzero(inside.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
+        box = tuple(slice(index[0], index[-1] + 1) if len(index) else slice(0, 1) for index in filled)
         inside = inside[box]
         changes = np.flatnonzero(np.diff(inside.ravel(), prepend=False))
         runs = np.diff(changes, prepend=0, append=inside.size)

@@ -128,7 +128,7 @@ class Pipeline:
             *unsuitable,
             *self.locate(corrections).warnings,
             *(() if named_by_user else column.warnings),
-            *quality.at_levels(anatomy, column.slips),
+            *quality.at_levels(anatomy, (*self.locate(corrections).places, *column.slips)),
             *quality.doubts(anatomy, measures, corrections),
             *measures.warnings,
         ]

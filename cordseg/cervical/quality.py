@@ -11,6 +11,7 @@ from cordseg.cervical.corrections import Corrections
 from cordseg.cervical.levels import C2, C7, NAMES
 from cordseg.cervical.measures import Measures
 from cordseg.cervical.plane import Stack
+from cordseg.cervical.stages import Places
 from cordseg.errors import RefusedError
 from cordseg.image import Point
 
@@ -57,11 +58,17 @@ def check_points(stack: Stack, points: Sequence[Point]) -> None:
             )
 
 
-def at_levels(anatomy: Anatomy, sentences: Sequence[tuple[np.ndarray, str]]) -> Iterator[str]:
-    """Each sentence with the name of the body or disc nearest to its plane point."""
+def at_levels(anatomy: Anatomy, places: Places) -> Iterator[str]:
+    """Each sentence once, with the names of the bodies or discs level with its points."""
     levels: list[Body | Disc] = [*anatomy.bodies, *anatomy.discs]
-    for point, sentence in sentences if levels else ():
-        yield sentence.format(levels[np.argmin([np.hypot(*level.centre - point) for level in levels])].name)
+    if not levels:
+        return
+    levels_mm = curves.locate(anatomy.path, np.array([level.centre for level in levels]))[0]
+    names: dict[str, list[str]] = {}
+    for point, sentence in places:
+        away_mm = np.abs(levels_mm - curves.locate(anatomy.path, point)[0])
+        names.setdefault(sentence, []).append(levels[away_mm.argmin()].name)
+    yield from (sentence.format(_listed(where)) for sentence, where in names.items())
 
 
 def doubts(anatomy: Anatomy, measures: Measures, corrections: Corrections) -> Iterator[str]:

@@ -8,6 +8,9 @@ import numpy as np
 from cordseg.cervical.anatomy import Body, Disc, Edges
 from cordseg.cervical.plane import Plane, Stack
 
+Places = tuple[tuple[np.ndarray, str], ...]
+"""Doubts at plane points, each a sentence whose {} takes the final name of the level there."""
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Located:
@@ -16,6 +19,7 @@ class Located:
     plane: Plane
     path: np.ndarray
     warnings: tuple[str, ...] = ()
+    places: Places = ()
     unsuitable: tuple[str, ...] = ()
     """Why this does not look like a cervical T2 scan. It is refused, unless the user has marked it."""
 
@@ -32,8 +36,8 @@ class Column:
     """Every body found, from the top, with the automatic `levels`, or None where the method gives none."""
     warnings: tuple[str, ...] = ()
     """Doubts about the names. A body that the user names settles them."""
-    slips: tuple[tuple[np.ndarray, str], ...] = ()
-    """Plane points where the count may slip, each with a sentence whose {} takes that level's final name."""
+    slips: Places = ()
+    """Where the count may slip, which a name elsewhere does not settle."""
 
 
 class Method(Protocol):

@@ -30,7 +30,7 @@ class Signal:
     def of(cls, plane: Plane, finest_mm: float, cord: np.ndarray | None = None) -> "Signal":
         """Pixels finer than `finest_mm` are blurred to it, so that sampling at that step does not alias.
 
-        Black and white are taken beside the plane points `cord`, or else from the middle of the image, clear of any frame.
+        Black and white are taken beside the plane points `cord`, or else from the image's middle, clear of frames.
         """
         sigma = 0.4 * np.sqrt(np.maximum((finest_mm / plane.pixel_mm) ** 2 - 1, 0))
         pixels = ndimage.gaussian_filter(plane.pixels, sigma, truncate=2.5)

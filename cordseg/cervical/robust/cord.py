@@ -27,14 +27,16 @@ THINNEST_CSF_MM, TOUCHING_REWARD = 0.4, 0.15
 CSF_LEVEL, TAKEN_CSF_COST = 0.25, 0.3
 LESION_RELIEF = 0.5
 """Brightness with cord beyond it is a lesion rather than CSF, and taking it in costs this much less."""
+SWOLLEN_GAP_MM, SWOLLEN_PULL = 1.5, 0.4
+"""Where the cord is bright, its signal says nothing, and it is expected to come this near the canal's edge."""
 OUTSIDE_COST = 2.0
 USUAL_DEPTH_MM, THIN_PULL, THICK_PULL, THINNEST_MM = (6.0, 8.5), 0.02, 0.05, 1.5
 STIFFNESS, DEPTH_STIFFNESS = 0.3, 0.3
 SMOOTHING_MM = 1.2
 
 
-def find_cord(strip: Strip, canal_mm: np.ndarray) -> np.ndarray:
-    """The distance from the path to each edge, shape (2, rows), given the canal's."""
+def find_cord(strip: Strip, canal_mm: np.ndarray, lesion: np.ndarray) -> np.ndarray:
+    """The distance from the path to each edge, shape (2, rows), given the canal's and the rows with bright cord."""
     cord = strip.cord_signal
     fluid = (strip.sides - cord) / (strip.csf_signal - cord + CONTRAST_FLOOR * cord)
     gap_mm = canal_mm[..., None] - ACROSS_MM
@@ -42,7 +44,8 @@ def find_cord(strip: Strip, canal_mm: np.ndarray) -> np.ndarray:
     darkest_beyond = np.minimum.accumulate(np.where(gap_mm > 1, fluid, np.inf)[..., ::-1], -1)[..., ::-1]
     taken_csf = gathered((fluid - LESION_RELIEF * (fluid - darkest_beyond).clip(0) - CSF_LEVEL).clip(0, 1))
     reward = np.where(np.abs(gap_mm) <= ACROSS_STEP_MM, TOUCHING_REWARD, rise)
-    reward -= TAKEN_CSF_COST * taken_csf + taken_dark(strip) + OUTSIDE_COST * (-gap_mm).clip(0)
+    reward -= taken_dark(strip) + OUTSIDE_COST * (-gap_mm).clip(0)
+    reward -= np.where(lesion[:, None], SWOLLEN_PULL * (gap_mm - SWOLLEN_GAP_MM).clip(0), TAKEN_CSF_COST * taken_csf)
 
     front, back = reward[..., COLUMNS].astype(np.float32)
     depth_mm = np.add.outer(ACROSS_MM[COLUMNS], ACROSS_MM[COLUMNS], dtype=np.float32)

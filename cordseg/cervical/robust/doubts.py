@@ -83,6 +83,13 @@ def about_cord(found: Survey, clicked: bool) -> Iterator[str]:
         yield "The cord is unsure. Check its whole course, and mark a point on it if it is wrong."
 
 
+def about_edges(found: Survey) -> Iterator[tuple[np.ndarray, str]]:
+    """At plane points on the cord."""
+    for (rows,) in ndimage.find_objects(ndimage.label(found.lesion & _beside_discs(found, found.strip.path, 15))[0]):
+        middle = found.strip.path[(rows.start + rows.stop) // 2]
+        yield middle, "The cord is bright around {}, which hides its edges. Check them there."
+
+
 def about_names(found: Survey) -> Iterator[str]:
     """Doubts about which disc is C2-C3, which one named body settles."""
     pitches = _pitches(found)
@@ -102,4 +109,7 @@ def about_count(found: Survey) -> Iterator[tuple[float, str]]:
     for (top_mm, bottom_mm), pitch in zip(pairwise(rungs_mm.astype(int)), pitches, strict=True):
         odd = not PITCH_RANGE[0] < pitch / np.median(pitches) < PITCH_RANGE[1]
         if odd or found.evidence[top_mm + 6 : bottom_mm - 5].max(initial=-np.inf) > MISSED_DISC:
-            yield (top_mm + bottom_mm) / 2, "{} may not be exactly one body. Check the count there."
+            yield (
+                (top_mm + bottom_mm) / 2,
+                "The discs are unevenly spaced at {}. Check that no body is missed or split.",
+            )

@@ -61,6 +61,7 @@ class Robust:
             path=found.strip.path,
             survey=found,
             warnings=tuple(doubts.about_cord(found, clicked=len(cord_points) > 0)),
+            places=tuple(doubts.about_edges(found)),
             unsuitable=tuple(doubts.about_scan(found)),
         )
 
@@ -122,4 +123,5 @@ class Robust:
     def cord(self, located: Located, canal: Canal, limits: np.ndarray) -> Edges:
         assert isinstance(located, Surveyed)
         assert isinstance(canal, TracedCanal)
-        return located.survey.strip.edges(find_cord(located.survey.strip, canal.outward_mm))
+        found = located.survey
+        return found.strip.edges(find_cord(found.strip, canal.outward_mm, found.lesion))

@@ -60,7 +60,7 @@ def _detail(values: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:
 
 def neck_surface(stack: Stack) -> np.ndarray:
     """From whole rows: near enough to the cord to find it."""
-    count, rows, columns = stack.voxels.shape
+    count, rows, _ = stack.voxels.shape
     if count < FEWEST_SLICES:
         return np.full(rows, (count - 1) // 2, float)
     slice_mm, row_mm, column_mm = stack.spacing_mm

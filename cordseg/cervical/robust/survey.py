@@ -11,6 +11,7 @@ from cordseg.cervical.robust.contrast import Signal
 from cordseg.cervical.robust.cord import find_cord
 from cordseg.cervical.robust.ladder import SIZES, Ladder, climb
 from cordseg.cervical.robust.landmarks import profiles, top_odds
+from cordseg.cervical.robust.lesions import bright_cord
 from cordseg.cervical.robust.ribbon import Ribbon, find_ribbon
 from cordseg.cervical.robust.rungs import ROWS_PER_MM, STEP_MM, ColumnStrip, disc_evidence
 from cordseg.cervical.robust.strip import Strip
@@ -44,6 +45,8 @@ class Survey:
     strip: Strip
     canal_mm: np.ndarray
     """The canal's edges, outward from the strip's path."""
+    lesion: np.ndarray
+    """The strip's rows where the cord is bright."""
     column: ColumnStrip
     evidence: np.ndarray
     """The log odds of a disc at each millimetre down the column."""
@@ -63,8 +66,9 @@ def survey(stack: Stack, slice_index: int | None, cord_points: np.ndarray) -> Su
         )
     signal = Signal.of(plane, EDGE_MM, ribbon.points)
     rough = Strip.along(_smoothed(ribbon.points, RIBBON_SMOOTHING_MM, PATH_OVERRUN_MM, signal), signal)
-    cord = rough.edges(find_cord(rough, find_canal(rough)))
-    strip = Strip.along(_smoothed((cord.anterior + cord.posterior) / 2, PATH_SMOOTHING_MM, 0, signal), signal)
+    centre, lesion = _cord_centre(rough, cord_points[:, 1:] * stack.spacing_mm[1:])
+    strip = Strip.along(_smoothed(centre, PATH_SMOOTHING_MM, 0, signal), signal)
+    lesion = np.interp(curves.locate(rough.path, strip.path)[0], curves.arc_length(rough.path), lesion) > 0.5
     canal_mm = find_canal(strip)
 
     front = strip.edges(np.minimum(canal_mm, WIDEST_FRONT_MM)).anterior
@@ -73,7 +77,7 @@ def survey(stack: Stack, slice_index: int | None, cord_points: np.ndarray) -> Su
     evidence, tilts = disc_evidence(column)
     evidence = evidence[::ROWS_PER_MM]
     ladder = climb(evidence, top_odds(profiles(column, evidence, strip, canal_mm, signal), SIZES))
-    return Survey(plane, ribbon, signal, strip, canal_mm, column, evidence, tilts, ladder)
+    return Survey(plane, ribbon, signal, strip, canal_mm, lesion, column, evidence, tilts, ladder)
 
 
 def _find_cord(stack: Stack, slice_index: int | None, cord_points: np.ndarray) -> tuple[Plane, Ribbon]:
@@ -109,6 +113,15 @@ def _find_cord(stack: Stack, slice_index: int | None, cord_points: np.ndarray) -
     slices = through_clicks(canal_surface(stack, plane.slices, ribbon.points))
     nearest = np.rint(np.median(slices))
     return search(nearest if np.abs(slices - nearest).max() <= FLAT_SLICES else slices, gain)
+
+
+def _cord_centre(rough: Strip, clicks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From a first pass at the edges, since the ribbon runs anywhere inside the cord; and the rows with a lesion."""
+    canal_mm = find_canal(rough)
+    cord_mm = find_cord(rough, canal_mm, np.zeros(len(rough.path), bool))
+    lesion = bright_cord(rough, canal_mm, cord_mm, clicks)
+    edges = rough.edges(np.where(lesion, canal_mm, cord_mm))
+    return (edges.anterior + edges.posterior) / 2, lesion
 
 
 def _some_slices(stack: Stack) -> np.ndarray:

@@ -22,7 +22,7 @@ BODY_DEPTH_MM, BODY_DEPTH_PULL = 16.0, 0.005
 DISC_FRONT_PULL = 0.03
 """The front wall keeps near where the discs end, which is surer than any one body's cortex."""
 DISC_FRONT_LEVEL = 0.45
-"""The discs end where their sharpness has fallen to this share of its height above the tissue in front."""
+"""The discs end where their sharpness has fallen to this share of that in their middle."""
 
 DENS_START_MM, DENS_NECK_MM, DENS_TIP_MM = 5, 20, (26, 40)
 """Above C2-C3 in a neck of size 1: where C2 starts to narrow, where it is the dens, and where that may end."""
@@ -44,10 +44,17 @@ def _edge_rewards(values: np.ndarray, marrow: np.ndarray | float, size: float) -
 
 def _disc_front_mm(strip: ColumnStrip, lines_mm: np.ndarray, size: float) -> float:
     """How far forward the end plates go, all levels taken together: tissue in front of the spine has no rungs."""
-    near = strip.sample(strip.from_marrow, lines_mm[:, None] + np.arange(-4.0, 5)[:, None], FORWARD_MM)
-    sharpness = np.median(np.abs(np.diff(near, axis=1)).mean(1), 0)
+    middles_mm = (lines_mm[1:] + lines_mm[:-1]) / 2 if len(lines_mm) > 1 else lines_mm + BODY_DEPTH_MM / 2
+    smooth = ndimage.uniform_filter1d(strip.from_marrow, 2 * ROWS_PER_MM + 1, axis=1)
+
+    def sharpness_at(heights_mm: np.ndarray, reach_mm: int) -> np.ndarray:
+        near = strip.sample(smooth, heights_mm[:, None] + np.arange(-reach_mm, reach_mm + 1.0)[:, None], FORWARD_MM)
+        return np.median(np.abs(np.diff(near, axis=1)).mean(1), 0)
+
+    # Noise and the texture of other tissue are as sharp between the rungs as on them.
+    sharpness = sharpness_at(lines_mm, 4) - sharpness_at(middles_mm, 2)
     ahead = span(CORE_MM[1] * size - 1, np.inf)
-    level = np.interp(DISC_FRONT_LEVEL, [0, 1], [sharpness[ahead].min(), np.median(sharpness[_core(size)])])
+    level = DISC_FRONT_LEVEL * np.median(sharpness[_core(size)])
     return FORWARD_MM[ahead][np.cumsum(sharpness[ahead] - level).argmax()]
 
 
