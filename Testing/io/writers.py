@@ -87,6 +87,7 @@ def write_bruker(image, folder, version=6, repetitions=1, volumes_first=False, *
     visu |= {
         "VisuVersion": 1 if version == 5 else 3,
         "VisuCreatorVersion": f"( 65 )\n<{ {5: '5.1', 6: '6.0.1', 360: '360.3.6'}[version] }>",
+        "VisuStudyDate": "( 21 )\n<10:17:36 30 Nov 2011>",
         "VisuCoreFrameCount": frames.shape[2],
         "VisuCoreDim": 2,
         "VisuCoreSize": np.array(image.shape[:2]),

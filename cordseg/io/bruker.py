@@ -1,5 +1,6 @@
 """Bruker ParaVision 5, 6 and 360, through brukerapi."""
 
+import importlib
 import math
 import re
 from pathlib import Path
@@ -46,6 +47,15 @@ def _check_text(path: Path) -> None:
         raise damaged(path)
 
 
+def _dataset(image: Path) -> Any:
+    from brukerapi import dataset
+
+    # brukerapi evaluates its recipes with bare builtins, where PySide6's import hook aborts the whole process.
+    vars(dataset).get("RECIPE_EVAL_NAMESPACE", {})["__builtins__"] = {"__import__": importlib.__import__}
+    with parsing(image):
+        return dataset.Dataset(image)
+
+
 def count_volumes(image: Path) -> int:
     """Those that differ in diffusion weighting: 1 for any other scan."""
     matrices = _b_matrices(image, _parameters(image.with_name("visu_pars")))
@@ -54,8 +64,6 @@ def count_volumes(image: Path) -> int:
 
 def read(image: Path) -> Stored:
     visu = _parameters(image.with_name("visu_pars"))
-    from brukerapi.dataset import Dataset
-
     with parsing(image.with_name("visu_pars")):
         check_size(image, (*visu.get_array("VisuCoreSize"), visu.get_int("VisuCoreFrameCount")))
         if set(visu.get_list("VisuCoreDimDesc")) != {"spatial"} or visu.get_int("VisuCoreDim") < 2:
@@ -63,8 +71,7 @@ def read(image: Path) -> Stored:
     for name in ("reco", "d3proc"):
         if image.with_name(name).is_file():
             _check_text(image.with_name(name))
-    with parsing(image):
-        dataset = Dataset(image)
+    dataset = _dataset(image)
     voxels, groups = dataset.data, [str(name) for name in dataset.dim_type]
     if "FG_DTI" in groups:
         raise RefusedError(f"{image} holds ParaVision's own tensor maps. Give the first reconstruction, pdata/1.")
