@@ -4,7 +4,8 @@
 SYSTEM_LIBRARIES = libosmesa6 libegl1 libgl1 libglib2.0-0 libdbus-1-3 libxkbcommon0 libfontconfig1 fonts-dejavu-core
 SHARED_OBJECTS = libOSMesa.so.8 libEGL.so.1 libGL.so.1 libglib-2.0.so.0 libdbus-1.so.3 libxkbcommon.so.0 libfontconfig.so.1
 
-# No slicer-core wheel equals Slicer 5.12. The test group has the one before it, and this is the one after.
+# No slicer-core wheel equals Slicer 5.12. `make test` has the one before it; `make test-next-core` runs the same
+# tests with the one after, on Python 3.12.
 NEXT_CORE = slicer-core==5.13.31053.0
 NEXT_VENV = .venv/next-core
 PYTHON312 ?= $(firstword $(wildcard $(HOME)/.pyenv/versions/3.12*/bin/python3.12) python3.12)
@@ -25,11 +26,12 @@ test-staged: system-libraries
 
 $(NEXT_VENV)/made: pyproject.toml Testing/slicer.mk
 	$(PYTHON312) -m venv $(NEXT_VENV)
-	$(NEXT_VENV)/bin/python -m pip install -q -e ".[bruker]" $(NEXT_CORE) PySide6-Essentials cmake pytest hypothesis nibabel pynrrd
+	$(NEXT_VENV)/bin/python -m pip install -q "pip>=25.1"
+	$(NEXT_VENV)/bin/python -m pip install -q -e ".[bruker,cluster]" --group test $(NEXT_CORE)
 	touch $@
 
 test-next-core: system-libraries $(NEXT_VENV)/made
-	$(NEXT_VENV)/bin/python -m pytest Testing/slicer
+	$(NEXT_VENV)/bin/python -m pytest
 
 test-slicer:
 	@test -n "$(SLICER)" || { echo "Name the application: make test-slicer SLICER=/path/to/Slicer"; exit 1; }
