@@ -13,6 +13,15 @@ MAX_MASK_VOXELS = 2**28
 """Far above the box around any cord."""
 
 
+def bounding_box(voxels: np.ndarray) -> tuple[slice, ...]:
+    """The smallest that holds all but the zeros. Each axis is searched only within the sides already found."""
+    box = [slice(None)] * 3
+    for axis in (2, 1, 0):
+        (filled,) = voxels[tuple(box)].max(axis=tuple({0, 1, 2} - {axis})).nonzero()
+        box[axis] = slice(int(filled[0]), int(filled[-1]) + 1) if len(filled) else slice(0, 1)
+    return tuple(box)
+
+
 @dataclass(frozen=True)
 class EditedMask:
     """A segment as a user left it: the box around it, placed in the patient, and run-length coded."""
@@ -38,8 +47,7 @@ class EditedMask:
     def from_array(cls, name: str, mask: np.ndarray, to_ras: np.ndarray) -> "EditedMask":
         """Store a boolean volume whose voxel (i, j, k) lies at `to_ras @ (i, j, k, 1)`."""
         inside = np.asarray(mask, bool)
-        filled = [np.flatnonzero(inside.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
-        box = tuple(slice(index[0], index[-1] + 1) if len(index) else slice(0, 1) for index in filled)
+        box = bounding_box(inside)
         inside = inside[box]
         changes = np.flatnonzero(np.diff(inside.ravel(), prepend=False))
         runs = np.diff(changes, prepend=0, append=inside.size)

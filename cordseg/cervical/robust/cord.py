@@ -31,6 +31,8 @@ SWOLLEN_GAP_MM, SWOLLEN_PULL = 1.5, 0.4
 """Where the cord is bright, its signal says nothing, and it is expected to come this near the canal's edge."""
 OUTSIDE_COST = 2.0
 USUAL_DEPTH_MM, THIN_PULL, THICK_PULL, THINNEST_MM = (6.0, 8.5), 0.02, 0.05, 1.5
+MEDULLA_MM = 2.5
+"""Beyond this excess, more depth costs nothing more, so that both edges follow the medulla as it widens."""
 STIFFNESS, DEPTH_STIFFNESS = 0.3, 0.3
 SMOOTHING_MM = 1.2
 
@@ -50,7 +52,9 @@ def find_cord(strip: Strip, canal_mm: np.ndarray, lesion: np.ndarray) -> np.ndar
     front, back = reward[..., COLUMNS].astype(np.float32)
     depth_mm = np.add.outer(ACROSS_MM[COLUMNS], ACROSS_MM[COLUMNS], dtype=np.float32)
     unusual_mm = depth_mm - depth_mm.clip(*USUAL_DEPTH_MM)
-    prior = np.where(unusual_mm < 0, THIN_PULL, THICK_PULL) * unusual_mm**2 + 10 * (depth_mm < THINNEST_MM)
+    prior = np.where(unusual_mm < 0, THIN_PULL, THICK_PULL) * unusual_mm.clip(max=MEDULLA_MM) ** 2 + 10 * (
+        depth_mm < THINNEST_MM
+    )
     cost = pair_cost(2, ACROSS_STEP_MM, STIFFNESS, DEPTH_STIFFNESS)
     columns = COLUMNS.start + np.stack(trace_pair(front[:, :, None] + back[:, None, :] - prior, cost))
     outward_mm = np.where(canal_mm - ACROSS_MM[columns] > THINNEST_CSF_MM, strip.half_way(columns, 1), canal_mm)

@@ -17,12 +17,13 @@ UNSEEN_DISC, MISSED_DISC = -1.5, 0.0
 """Log odds: a rung below the first shows no disc, and a place between rungs above the second shows one."""
 PITCH_RANGE = (0.72, 1.3)
 """Of one level against the neck's others."""
-ADULT_SIZE, TRUNK_MARGIN = 1.3, -3.0
-"""No neck's discs lie farther apart than this size; with no C2 in view by this margin, the scan is of the trunk."""
+ADULT_SIZE = 1.3
+"""No neck's discs lie farther apart than in a neck of this size."""
+FEWEST_DISCS = 3
 NO_CORD, SURE_CORD, RIVAL_SHARE = 2.0, 3.8, 0.75
 """The ribbon's mean reward beside the discs, out of 5; and the share of its score at which another path is a rival."""
-NOT_T2_RATIO, T2_RATIO, DIM_CSF, BRIGHT_CSF = 1.35, 1.55, 0.55, 0.75
-"""CSF against the cord, and against the brightest tissue near the spine."""
+NOT_T2, SURELY_T2 = 0.7, 1.1
+"""Limits on `_csf_brightness`, which is 1.2 or more in the reference scans and mostly under 0.9 in T1 scans."""
 
 
 def _discs_mm(found: Survey) -> np.ndarray:
@@ -42,13 +43,13 @@ def _cord_reward(found: Survey) -> float:
     return float(found.ribbon.rewards[_beside_discs(found, found.ribbon.points, 5)].mean())
 
 
-def _csf(found: Survey) -> tuple[float, float]:
-    """Its signal against the cord's and against white, where there is most of it."""
+def _csf_brightness(found: Survey) -> float:
+    """CSF against the cord, times CSF against white, on the dimmer side: epidural fat is bright on one side only."""
     rows, strip = _beside_discs(found, found.strip.path, 25), found.strip
-    brightest = np.where(np.abs(ACROSS_MM) <= found.canal_mm[:, rows, None], strip.sides[:, rows], 0)
-    brightest = brightest[..., ACROSS_MM >= 0].max((0, 2))
-    ratio = (brightest + 0.05) / (strip.cord_signal[rows, 0] + 0.05)
-    return float(np.percentile(ratio, 75)), float(np.percentile(brightest, 75))
+    in_canal = (ACROSS_MM >= 0) & (found.canal_mm[:, rows, None] >= ACROSS_MM)
+    csf = np.where(in_canal, strip.sides[:, rows], 0).max(-1)
+    against_cord = (csf + 0.05) / (strip.cord_signal[rows, 0] + 0.05)
+    return float(np.percentile([against_cord, csf], 85, axis=-1).min(1).prod())
 
 
 def _pitches(found: Survey) -> np.ndarray:
@@ -62,21 +63,20 @@ def _evidence(found: Survey) -> np.ndarray:
 
 def about_scan(found: Survey) -> Iterator[str]:
     """Why the scan is not a cervical T2 scan."""
-    ratio, brightness = _csf(found)
-    pitches, evidence = _pitches(found), _evidence(found)
-    if _cord_reward(found) < NO_CORD and not (evidence > 0).sum() > CERVICAL_DISCS / 2:
+    reward, clear_discs = _cord_reward(found), (_evidence(found) > 0).sum()
+    peaks_mm = ndimage.find_objects(ndimage.label(found.evidence > 1)[0])
+    gaps_mm = np.diff([(rows.start + rows.stop) / 2 for (rows,) in peaks_mm])
+    far_apart = len(gaps_mm) > 1 and np.percentile(gaps_mm, 25) > ADULT_SIZE * PITCH_MM[0]
+    if reward < SURE_CORD and clear_discs < FEWEST_DISCS + (reward < NO_CORD):
         yield "No spinal cord with a column of discs in front of it was found."
-    elif ratio < NOT_T2_RATIO and brightness < BRIGHT_CSF:
+    elif _csf_brightness(found) < NOT_T2:
         yield "This does not look like a T2 scan: the CSF is no brighter than the cord."
-    elif found.ladder.margin_in_view < TRUNK_MARGIN and (
-        not len(pitches) or np.median(pitches) > ADULT_SIZE or evidence.mean() < 0
-    ):
+    elif far_apart and found.ladder.margin_in_view < SURE_MARGIN:
         yield "This does not look like a neck: C2 is not in view, and the discs do not lie as cervical discs do."
 
 
 def about_cord(found: Survey, clicked: bool) -> Iterator[str]:
-    ratio, brightness = _csf(found)
-    if ratio < T2_RATIO or brightness < DIM_CSF:
+    if _csf_brightness(found) < SURELY_T2:
         yield "The CSF is hardly brighter than the cord. Check that this is a T2 scan, and check the cord's edges."
     rival = found.ribbon.rival_score > RIVAL_SHARE * found.ribbon.score
     if not clicked and (rival or _cord_reward(found) < SURE_CORD):
