@@ -56,7 +56,8 @@ def make_scan(path: Path) -> None:
 def run(scans: Path, out: Path, jobs: int, kill_after_s: float = np.inf) -> tuple[float, float, list[float]]:
     """The wall time, the processor time, and the memory in MB of all its processes, ten times a second."""
     command = [sys.executable, "-m", "cordseg", "batch", "cervical", str(scans), "-o", str(out), "-j", str(jobs)]
-    started, memory, busy = time.perf_counter(), [], {}
+    started, memory = time.perf_counter(), []
+    busy: dict[int, float] = {}
     with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as batch:
         while batch.poll() is None:
             with suppress(psutil.Error):

@@ -8,7 +8,9 @@ draws with no graphics card. Times are CPU milliseconds: the median, and the lon
 
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import slicer
@@ -19,14 +21,14 @@ from Testing.host import application
 from Testing.host.view import SliceView
 
 
-def milliseconds(action) -> float:
+def milliseconds(action: Callable[[], object]) -> float:
     start = time.process_time()
     action()
     slicer.app.processEvents()
     return 1000 * (time.process_time() - start)
 
 
-def drags(widget, role: str) -> str:
+def drags(widget: Any, role: str) -> str:
     node, times = widget.logic.study.find(role), []
     for step in range(10):
         position = np.add(node.GetNthControlPointPosition(1), np.array([0, 0.7, 0.7]) * (-1) ** step)

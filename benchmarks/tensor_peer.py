@@ -84,7 +84,9 @@ def main() -> int:
             folder = Path(scratch)
             save(phantom.image, folder)
             own, peer = (best_seconds(partial(side, folder)) for side in (ours, mrtrix))
-            our_fa, peer_fa = (nib.load(folder / name).get_fdata() for name in ("our_fa.nii", "fa.nii"))
+            our_fa, peer_fa = (
+                nib.Nifti1Image.from_filename(folder / name).get_fdata() for name in ("our_fa.nii", "fa.nii")
+            )
         gap = np.median(np.abs(our_fa - peer_fa)[phantom.parts > 0])
         robust, published = (1000 * segmentation_seconds(phantom.image, m) / slices for m in ("robust", "published"))
         print(f"{size} x {size} x {slices} x {volumes}")

@@ -16,7 +16,7 @@ COLUMNS = ("Cord found", "Rightly named", "Wrong, yet `ok`", "Right, yet `review
 def two_corrections(scan: Scan) -> Corrections:
     """One point on the cord, and C4 named: what a user who sees a failure would do first."""
     cord = cord_centres(scan)
-    points = transform(scan.to_ras, [cord[len(cord) // 2], (scan.discs["C3-C4"] + scan.discs["C4-C5"]) / 2])
+    points = transform(scan.to_ras, np.array([cord[len(cord) // 2], (scan.discs["C3-C4"] + scan.discs["C4-C5"]) / 2]))
     return Corrections(cord_points=(as_point(points[0]),), bodies=(BodyMark(as_point(points[1]), "C4"),))
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from cordseg.cervical import curves, quality
 from cordseg.cervical.anatomy import Anatomy, Body, Disc, Edges
 from cordseg.cervical.corrections import Corrections
+from cordseg.cervical.levels import levels_of
 from cordseg.cervical.masks import CANAL, CORD, edges_from_mask
 from cordseg.cervical.measures import measure
 from cordseg.cervical.naming import name_bodies
@@ -76,7 +77,9 @@ class Pipeline:
         located = self.locate(corrections)
         points = tuple(mark.position for mark in corrections.bodies), corrections.removed_bodies
         marks, removed = (_on_plane(located, kind) for kind in points)
-        return self._keep("column", (located, points), lambda: self._method.column(located, marks, removed))
+        fused = [n for n, mark in enumerate(corrections.bodies) if mark.name and len(levels_of(mark.name)) > 1]
+        inputs = (located, points, *fused)
+        return self._keep("column", inputs, lambda: self._method.column(located, marks, removed, fused))
 
     def vertebrae(self, corrections: Corrections = AUTOMATIC) -> tuple[tuple[Body, ...], tuple[Disc, ...]]:
         """The bodies from C2 to T1 under their final names, and the discs between them."""
@@ -97,8 +100,8 @@ class Pipeline:
         def compute() -> Anatomy:
             path = located.path
             ends = self._method.limits(located, bodies) if bodies else path[[0, -1]]
-            ends = [end if p is None else _on_plane(located, [p])[0] for end, p in zip(ends, chosen, strict=True)]
-            along_mm = curves.locate(path, np.array(ends))[0].clip(0, curves.arc_length(path)[-1])
+            points = [end if p is None else _on_plane(located, [p])[0] for end, p in zip(ends, chosen, strict=True)]
+            along_mm = curves.locate(path, np.array(points))[0].clip(0, curves.arc_length(path)[-1])
             if along_mm[1] - along_mm[0] < SHORTEST_STRETCH_MM:
                 raise RefusedError(
                     f"The canal's upper limit must lie at least {SHORTEST_STRETCH_MM} mm above its lower limit, "

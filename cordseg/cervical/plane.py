@@ -16,6 +16,11 @@ STACK_AXES_RAS = np.array([[1.0, 0, 0], [0, 0, -1], [0, -1, 0]])
 """Slices run to the right, rows down and columns back."""
 
 
+def finite(voxels: np.ndarray) -> np.ndarray:
+    """A float32 copy with 0 for whatever is not a number."""
+    return np.nan_to_num(voxels.astype(np.float32), copy=False, posinf=0, neginf=0)
+
+
 @dataclass(frozen=True, eq=False)
 class Stack:
     """A view of the image with axes (slice, row, column). Axes are swapped and reversed, never resampled."""
@@ -78,8 +83,8 @@ class Plane:
         slices = np.clip(np.broadcast_to(np.asarray(slices, float), rows), 0, count - 1)
         lower, row = slices.astype(int), np.arange(rows)
         share = (slices - lower).astype(np.float32)[:, None]
-        near, far = (stack.voxels[s, row].astype(np.float32) for s in (lower, np.minimum(lower + 1, count - 1)))
-        return cls(stack, slices, np.nan_to_num(near + share * (far - near), posinf=0, neginf=0))
+        near, far = (finite(stack.voxels[s, row]) for s in (lower, np.minimum(lower + 1, count - 1)))
+        return cls(stack, slices, near + share * (far - near))
 
     @property
     def pixel_mm(self) -> np.ndarray:

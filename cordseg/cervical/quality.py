@@ -102,7 +102,7 @@ def doubts(anatomy: Anatomy, measures: Measures, corrections: Corrections) -> It
 def _faint_edges(anatomy: Anatomy, corrections: Corrections) -> Iterator[str]:
     plane, path = anatomy.plane, anatomy.path
     centres_mm = curves.locate(path, np.array([body.centre for body in anatomy.bodies]))[0]
-    along_mm = np.arange(centres_mm[0], min(centres_mm[-1], curves.locate(path, anatomy.limits[1])[0]))
+    along_mm = np.arange(*np.clip(centres_mm[[0, -1]], *curves.locate(path, anatomy.limits)[0]))
     if not len(along_mm):
         return
     spine = plane.sample(curves.place(path, along_mm[:, None], np.arange(-25.0, 15)))

@@ -1,5 +1,6 @@
 """The stages that a method fills in. `Pipeline` runs them in this order, and reruns only what a correction reaches."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -48,8 +49,11 @@ class Method(Protocol):
 
     def canal(self, located: Located, anterior_points: np.ndarray, posterior_points: np.ndarray) -> Canal: ...
 
-    def column(self, located: Located, marks: np.ndarray, removed: np.ndarray) -> Column:
-        """Find and name the bodies. There is one for each mark, and none at a removed point."""
+    def column(self, located: Located, marks: np.ndarray, removed: np.ndarray, fused: Sequence[int] = ()) -> Column:
+        """Find and name the bodies. There is one for each mark, and none at a removed point.
+
+        `fused` holds the indices of the marks that are blocks of several levels.
+        """
 
     def outline(
         self, located: Located, column: Column, bodies: tuple[Body, ...]

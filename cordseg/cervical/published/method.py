@@ -1,5 +1,6 @@
 """The paper's stages, joined as a `stages.Method`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -87,7 +88,10 @@ class Published:
         back = np.maximum(ligaments.flavum(picture, cord, self.parameters, behind), front + 1)
         return Canal(edges=Edges(grid.as_curve(front) + HALF_PIXEL, grid.as_curve(back) - HALF_PIXEL))
 
-    def column(self, located: Located, marks: np.ndarray, removed: np.ndarray) -> PublishedColumn:
+    def column(
+        self, located: Located, marks: np.ndarray, removed: np.ndarray, fused: Sequence[int] = ()
+    ) -> PublishedColumn:
+        """`fused` is not needed: with no dark disc in it, a block grows as one region."""
         assert isinstance(located, PublishedLocated)
         picture, path, parameters = located.picture, located.path, self.parameters
         posterior = ligaments.posterior_longitudinal(picture, located.columns, parameters)

@@ -6,7 +6,7 @@ import numpy as np
 
 from cordseg.cervical import curves
 from cordseg.cervical.anatomy import Body
-from cordseg.cervical.robust.ladder import CERVICAL_DISCS
+from cordseg.cervical.robust.ladder import CERVICAL_DISCS, PITCH_MM
 from cordseg.cervical.robust.plates import find_plates
 from cordseg.cervical.robust.rungs import FORWARD_MM, PIVOT_MM, ColumnStrip
 from cordseg.cervical.robust.walls import find_dens, find_walls
@@ -41,9 +41,8 @@ class Outlines:
 
     def axis(self, index: int, fused_levels: int) -> Body:
         """The body below rung `index` as C2, which goes on up into the dens."""
-        along_mm, base_mm = self.strip.along_mm, self.rungs_mm[index + 1]
-        if fused_levels > 1:
-            base_mm -= (base_mm - self.rungs_mm[index]) * (fused_levels - 1) / fused_levels
+        along_mm = self.strip.along_mm
+        base_mm = self.rungs_mm[index + 1] - self.size * PITCH_MM[: fused_levels - 1].sum()
         walls_mm, tip_mm = find_dens(self.strip, self.walls_mm, base_mm, self.size)
         tip_mm = min(max(tip_mm, along_mm[self.strip.in_view.argmax()]), base_mm - 2 * DOME_MM)
         back_mm, front_mm = (np.interp(tip_mm + DOME_MM, along_mm, wall) for wall in walls_mm)

@@ -20,6 +20,7 @@ PITCH_RANGE = (0.72, 1.3)
 ADULT_SIZE = 1.3
 """No neck's discs lie farther apart than in a neck of this size."""
 FEWEST_DISCS = 3
+OUTERMOST_SLICES = 1.3
 NO_CORD, SURE_CORD, RIVAL_SHARE = 2.0, 3.8, 0.75
 """The ribbon's mean reward beside the discs, out of 5; and the share of its score at which another path is a rival."""
 NOT_T2, SURELY_T2 = 0.7, 1.1
@@ -73,6 +74,15 @@ def about_scan(found: Survey) -> Iterator[str]:
         yield "This does not look like a T2 scan: the CSF is no brighter than the cord."
     elif far_apart and found.ladder.margin_in_view < SURE_MARGIN:
         yield "This does not look like a neck: C2 is not in view, and the discs do not lie as cervical discs do."
+
+
+def about_slice(found: Survey) -> Iterator[str]:
+    count, plane = len(found.plane.stack.voxels), found.plane
+    rows = found.strip.path[_beside_discs(found, found.strip.path, 0), 0] / plane.pixel_mm[0]
+    slices = np.interp(rows, np.arange(len(plane.slices)), plane.slices)
+    outermost = np.minimum(slices, count - 1 - slices) < min(OUTERMOST_SLICES, count / 4)
+    if count > 1 and outermost.mean() > 0.1:
+        yield "The cord lies at the side of the stack, so its middle may be outside the scan. Check the slice."
 
 
 def about_cord(found: Survey, clicked: bool) -> Iterator[str]:

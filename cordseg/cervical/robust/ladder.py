@@ -21,6 +21,8 @@ RIVAL_MM = 6
 """A C2-C3 this far from the chosen one is another naming."""
 LADDER_WEIGHT, HEADLESS_ODDS = 0.66, 2.1
 """Fitted with the cues of `landmarks`. The discs' evidence is not independent, so it counts for less than its sum."""
+BLOCK_REACH_MM = 13
+"""The discs above and below a fused block lie farther than this from its centre."""
 CLEAR_OF_MARK_MM = 3
 """No disc lies this near the centre of a body."""
 
@@ -89,7 +91,9 @@ def climb(evidence: np.ndarray, top_odds: np.ndarray) -> Ladder:
     )
 
 
-def with_marks(rungs_mm: np.ndarray, evidence: np.ndarray, marks_mm: np.ndarray, removed_mm: np.ndarray) -> np.ndarray:
+def with_marks(
+    rungs_mm: np.ndarray, evidence: np.ndarray, marks_mm: np.ndarray, removed_mm: np.ndarray, fused_mm: np.ndarray
+) -> np.ndarray:
     """The rungs changed as little as will give each mark a body of its own, and leave none at a removed point."""
     rungs = list(rungs_mm)
     positions = np.arange(len(evidence))
@@ -98,6 +102,11 @@ def with_marks(rungs_mm: np.ndarray, evidence: np.ndarray, marks_mm: np.ndarray,
         if 0 < below < len(rungs) and not ((marks_mm > rungs[below - 1]) & (marks_mm < rungs[below])).any():
             # The false body joins a neighbour, across the less disc-like of its two rungs.
             rungs.remove(min(rungs[below - 1 : below + 1], key=lambda rung: np.interp(rung, positions, evidence)))
+    for point in fused_mm:
+        # A block holds the nearest rung, whatever is left of that disc, and any other near it that shows none.
+        away_mm = np.abs(np.subtract(rungs, point))
+        unseen = (np.interp(rungs, positions, evidence) < 0) & (away_mm < BLOCK_REACH_MM)
+        rungs = list(np.array(rungs)[~unseen & (away_mm > away_mm.min(initial=BLOCK_REACH_MM))])
     rungs = [rung for rung in rungs if (np.abs(marks_mm - rung) > CLEAR_OF_MARK_MM).all()]
     marks = np.sort(marks_mm)
     stops = [*marks[:1] - PITCH_MM[0], *marks, *marks[-1:] + PITCH_MM[0]]

@@ -1,5 +1,6 @@
 """The default method's stages, put together."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -60,7 +61,10 @@ class Robust:
             plane=found.plane,
             path=found.strip.path,
             survey=found,
-            warnings=tuple(doubts.about_cord(found, clicked=len(cord_points) > 0)),
+            warnings=(
+                *(doubts.about_slice(found) if slice_index is None else ()),
+                *doubts.about_cord(found, clicked=len(cord_points) > 0),
+            ),
             places=tuple(doubts.about_edges(found)),
             unsuitable=tuple(doubts.about_scan(found)),
         )
@@ -72,11 +76,11 @@ class Robust:
             outward_mm = find_canal(strip, (strip.pins(anterior_points, -1), strip.pins(posterior_points, 1)))
         return TracedCanal(edges=strip.edges(outward_mm), outward_mm=outward_mm)
 
-    def column(self, located: Located, marks: np.ndarray, removed: np.ndarray) -> Column:
+    def column(self, located: Located, marks: np.ndarray, removed: np.ndarray, fused: Sequence[int] = ()) -> Column:
         assert isinstance(located, Surveyed)
         found, ladder = located.survey, located.survey.ladder
         marks_mm, removed_mm = (curves.locate(found.column.guide, points)[0] for points in (marks, removed))
-        rungs_mm = with_marks(ladder.rungs_mm, found.evidence, marks_mm, removed_mm)
+        rungs_mm = with_marks(ladder.rungs_mm, found.evidence, marks_mm, removed_mm, marks_mm[list(fused)])
         first = int(np.abs(rungs_mm - ladder.rungs_mm[ladder.first]).argmin())
         outlines = Outlines.trace(found.column, rungs_mm, first, found.tilts, ladder.size)
         marked = dict(zip((np.searchsorted(rungs_mm, marks_mm) - 1).tolist(), marks, strict=True))

@@ -6,7 +6,7 @@ The paper's eq. 1 picks one slice for the whole neck, and so excludes scoliosis.
 import numpy as np
 from scipy import ndimage
 
-from cordseg.cervical.plane import Stack
+from cordseg.cervical.plane import Stack, finite
 from cordseg.cervical.robust.trace import trace
 
 CELL_MM = 2.0
@@ -14,10 +14,12 @@ CELL_MM = 2.0
 NECK_REACH_MM, CANAL_REACH_MM = 24, 12
 """How far to each side mirrored slices are compared."""
 CANAL_OFFSETS_MM = np.arange(-10, 8.1, 1.0)
-CANAL_SHIFT_MM = 6
-"""The canal's centre may lie this far from the neck's."""
+CANAL_SHIFT_MM, SHIFT_COST = 6, 0.05
+"""The canal's centre may lie this far from the neck's, at this cost in correlation; quadratic."""
+CORD_WEIGHT = 0.8
+"""Symmetry cannot be measured near the stack's first and last slice. How much cord each slice holds can."""
 ALONG_SIGMA_MM = 8
-BEND_COST = 0.1
+BEND_COST = 1.0
 """In units of correlation for each row of cells, for a slope of 45 degrees; quadratic."""
 FEWEST_SLICES = 5
 
@@ -39,7 +41,7 @@ def _mirror_scores(rows: np.ndarray, slice_mm: float, reach_mm: float) -> np.nda
         centres = slice(apart, 2 * count - 1 - apart, 2)
         scores[:, centres] += mirrored - mirrored.mean(1, keepdims=True)
         pairs[centres] += 1
-    return scores / np.sqrt(np.maximum(pairs, 1) * pairs.max())
+    return scores / np.sqrt(np.maximum(pairs * pairs.max(), 1))
 
 
 def _follow(scores: np.ndarray, slice_mm: float) -> np.ndarray:
@@ -48,14 +50,22 @@ def _follow(scores: np.ndarray, slice_mm: float) -> np.ndarray:
     step_mm = slice_mm / 2 / finer
     positions = np.arange((scores.shape[1] - 1) * finer + 1) / finer
     fine = ndimage.map_coordinates(scores, np.meshgrid(np.arange(len(scores)), positions, indexing="ij"), order=2)
-    path = trace(fine, BEND_COST * (step_mm / CELL_MM) ** 2 * 10, max(1, round(CELL_MM / 2 / step_mm)))
+    path = trace(fine, BEND_COST * (step_mm / CELL_MM) ** 2, max(1, round(CELL_MM / 2 / step_mm)))
     return ndimage.gaussian_filter1d(positions[path] / 2, ALONG_SIGMA_MM / CELL_MM / 2, mode="nearest")
 
 
-def _detail(values: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:
+def _detail(values: np.ndarray) -> np.ndarray:
     """The square root evens out bright and dark tissue, and needs no black level."""
-    root = np.sqrt(np.nan_to_num(values - np.nanmin(values), posinf=0))
-    return root - root.mean(axis, keepdims=True)
+    root = np.sqrt(values - values.min())
+    return root - root.mean(-1, keepdims=True)
+
+
+def _cord_scores(cells: np.ndarray) -> np.ndarray:
+    """For each (row, slice), how much darker the cord's width is than the CSF to both sides: 1 in the best slice."""
+    front, behind = (cells[..., (side * CANAL_OFFSETS_MM >= 3) & (side * CANAL_OFFSETS_MM <= 8)] for side in (-1, 1))
+    core = np.sort(cells[..., np.abs(CANAL_OFFSETS_MM) <= 3])[..., :-1].mean(-1)
+    contrast = ndimage.gaussian_filter1d((front.max(-1) + behind.max(-1)) / 2 - core, 2 * ALONG_SIGMA_MM / CELL_MM).T
+    return (contrast / (np.percentile(contrast.max(1), 75) + 1e-12)).clip(-1, 1.5)
 
 
 def neck_surface(stack: Stack) -> np.ndarray:
@@ -66,8 +76,8 @@ def neck_surface(stack: Stack) -> np.ndarray:
     slice_mm, row_mm, column_mm = stack.spacing_mm
     down_mm = np.arange(0, rows * row_mm - row_mm / 2, CELL_MM)
     stride = max(1, round(1 / column_mm))
-    cells = stack.voxels[:, np.round(down_mm / row_mm).astype(int), ::stride].astype(np.float32)
-    cells = _detail(cells, 2)
+    cells = finite(stack.voxels[:, np.round(down_mm / row_mm).astype(int), ::stride])
+    cells = _detail(cells)
     cells -= ndimage.uniform_filter1d(cells, max(3, round(25 / column_mm / stride)), axis=2)
     slices = _follow(_mirror_scores(cells.transpose(1, 0, 2), slice_mm, NECK_REACH_MM), slice_mm)
     return np.interp(np.arange(rows) * row_mm, down_mm, slices)
@@ -78,12 +88,13 @@ def canal_surface(stack: Stack, slices: np.ndarray, path: np.ndarray) -> np.ndar
     count, rows, columns = stack.voxels.shape
     slice_mm, row_mm, column_mm = stack.spacing_mm
     down_mm = np.arange(path[0, 0], path[-1, 0], CELL_MM)
-    if count < FEWEST_SLICES or len(down_mm) < 2:
+    if len(down_mm) < 2:
         return slices
     row = np.round(down_mm / row_mm).astype(int).clip(0, rows - 1)
     column = np.round((np.interp(down_mm, *path.T)[:, None] + CANAL_OFFSETS_MM) / column_mm).astype(int)
-    cells = stack.voxels[:, row[:, None], column.clip(0, columns - 1)].astype(np.float32)
-    scores = _mirror_scores(_detail(cells, 2).transpose(1, 0, 2), slice_mm, CANAL_REACH_MM)
+    cells = finite(stack.voxels[:, row[:, None], column.clip(0, columns - 1)])
+    scores = _mirror_scores(_detail(cells).transpose(1, 0, 2), slice_mm, CANAL_REACH_MM)
+    scores += CORD_WEIGHT * ndimage.zoom(_cord_scores(cells), (1, (2 * count - 1) / count), order=1)
     away_mm = (np.arange(2 * count - 1) / 2 - slices[row, None]) * slice_mm
-    scores -= 0.2 * (away_mm / CANAL_SHIFT_MM) ** 2
+    scores -= SHIFT_COST * (away_mm / CANAL_SHIFT_MM) ** 2
     return np.interp(np.arange(rows) * row_mm, down_mm, _follow(scores, slice_mm))
