@@ -31,6 +31,8 @@ USUAL_CORD_SIGNAL = 0.5
 AROUND_CLICK_MM = np.mgrid[-3:4, -1:2].reshape(2, -1).T
 FLAT_SLICES = 0.6
 """A surface that stays this near one slice becomes that slice, which is sharper and is what a reader looks at."""
+BLENDED_SLICES = (0.35, 0.65)
+"""Any other blends two slices only where it crosses between them: a blend is thicker, and so thins a round cord."""
 BODY_SLAB_MM = (-2.0, 0.0, 2.0)
 """Bodies are far wider than the cord, so averaging this far to each side costs no detail and halves the noise."""
 WIDEST_FRONT_MM = 8
@@ -112,7 +114,8 @@ def _find_cord(stack: Stack, slice_index: int | None, cord_points: np.ndarray) -
         return plane, ribbon
     slices = through_clicks(canal_surface(stack, plane.slices, ribbon.points))
     nearest = np.rint(np.median(slices))
-    return search(nearest if np.abs(slices - nearest).max() <= FLAT_SLICES else slices, gain)
+    stepped = np.floor(slices) + np.interp(slices % 1, BLENDED_SLICES, [0, 1])
+    return search(nearest if np.abs(slices - nearest).max() <= FLAT_SLICES else stepped, gain)
 
 
 def _cord_centre(rough: Strip, clicks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
