@@ -9,6 +9,8 @@ from scipy import special
 MAX_ITERATIONS = 200
 KMEANS_STARTS = 8
 """From a single start, k-means often settles on the cord's edge against all the rest."""
+KMEANS_TRIAL_SAMPLES = 400
+"""The starts are tried on about so many samples, and only the best goes on with them all."""
 RICIAN_ITERATIONS = 8
 """Of the fixed-point fit in each M-step, which goes on from the last step's estimate."""
 VARIANCE_FLOOR = 1e-6
@@ -27,8 +29,8 @@ def kmeans(samples: np.ndarray, classes: int, seed: int) -> np.ndarray:
     """The paper's start: k-means from samples picked at random. `samples` has shape (n, features)."""
     from scipy.cluster import vq  # Slow to import, and only the published method needs it.
 
-    centres, _ = vq.kmeans(samples, min(classes, len(samples)), iter=KMEANS_STARTS, thresh=1e-4, seed=seed)
-    # That stops short of convergence, by an amount that depends on the seed.
+    trial = samples[:: max(len(samples) // KMEANS_TRIAL_SAMPLES, 1)]
+    centres, _ = vq.kmeans(trial, min(classes, len(trial)), iter=KMEANS_STARTS, thresh=1e-3, seed=seed)
     for _ in range(MAX_ITERATIONS):
         before = centres
         centres, labels = vq.kmeans2(samples, before, iter=2, minit="matrix")
