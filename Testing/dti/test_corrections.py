@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cordseg.agreement import jaccard
-from cordseg.dti import stages
 from cordseg.dti.corrections import Corrections
 from cordseg.dti.parameters import SIDES, Parameters
 from cordseg.dti.pipeline import Pipeline
@@ -125,7 +124,7 @@ def test_stored_corrections_of_version_1_open_whole():
 def test_a_second_run_does_not_search_again(monkeypatch):
     pipeline = Pipeline(phantom().image)
     first = pipeline.run()
-    monkeypatch.delattr(stages, "find_cord")
+    monkeypatch.delattr("cordseg.dti.pipeline.find_cord")
     assert pipeline.run(Corrections(dorsal=SIDES["left"])).maps["fa"] is first.maps["fa"]
     assert (pipeline.run().parts == first.parts).all()
 

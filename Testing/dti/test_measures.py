@@ -15,7 +15,9 @@ POSTERIOR = np.array([-1.0, 0])
 def measured(parts, values):
     """Slices 2 mm apart towards the head, rows towards anterior and columns towards the right, both 0.5 mm."""
     to_ras = np.array([[0, 0, 0.5, 0], [0, 0.5, 0, 0], [2, 0, 0, 0], [0, 0, 0, 1]])
-    return measure(parts, dict.fromkeys(UNITS, values), Stack((0, 1, 2), (1, 1, 1), parts.shape, to_ras), POSTERIOR, 1)
+    return measure(
+        parts, dict.fromkeys(UNITS, values), Stack((0, 1, 2), (1, 1, 1), parts.shape, to_ras), POSTERIOR, 1, ()
+    )
 
 
 @given(arrays(np.uint8, (3, 6, 6), elements=st.integers(0, 4)).filter(np.any))

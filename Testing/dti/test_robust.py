@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import nibabel as nib
 import numpy as np
@@ -76,6 +77,54 @@ def test_white_matter_whose_diffusivities_fell_together_is_not_spared():
     assert column(segment(with_voxels(healthy.image, voxels)), "spared_white_matter_percent")[1] < 5
 
 
+@pytest.mark.parametrize("thickness", [2, 5])
+def test_a_cord_that_blood_cuts_in_two_stays_whole(thickness):
+    truth = phantom(injury=0.6, hemorrhage="none")
+    cord, voxels = truth.mask(CORD), truth.image.voxels.copy()
+    middle = int(np.argwhere(cord)[:, 0].mean()) - thickness // 2
+    blood = np.zeros_like(cord)
+    blood[middle : middle + thickness, :, 1] = True
+    voxels[blood & cord] *= 0.15
+    result = segment(with_voxels(truth.image, voxels))
+    assert jaccard(result.parts[..., 1] > 0, cord[..., 1]) > 0.9
+    assert jaccard(result.segmentation.mask(HEMORRHAGE), blood & cord) > 0.8
+
+
+def test_bone_in_a_healthy_ventral_sulcus_is_no_hemorrhage():
+    truth = phantom(injury=0, size=256, slices=1)
+    cord, voxels = truth.mask(CORD), truth.image.voxels.copy()
+    across, ventral = int(np.argwhere(cord)[:, 0].mean()), np.argwhere(cord)[:, 1].max()
+    voxels[across - 6 : across + 7, ventral - 2 : ventral + 8] *= 0.05
+    result = segment(with_voxels(truth.image, voxels))
+    assert not result.segmentation.mask(HEMORRHAGE).any()
+    assert result.summary["epicentre_slice"] is None
+
+
+def test_a_slice_whose_signal_dropped_out_is_flagged_and_is_no_lesion():
+    image = phantom(injury=0, b_values=(0, *[1000] * 20)).image
+    voxels, across = image.voxels.copy(), np.flatnonzero((image.b_matrices[:, 2, 2] < 400) & (image.b_values > 0))
+    voxels[:, :, 1, across] *= np.resize([0.1, 0.3], len(across))
+    result = segment(with_voxels(image, voxels))
+    spared = column(result, "spared_white_matter_percent")
+    assert spared[1] < 0.6 * spared[0]
+    assert result.summary["epicentre_slice"] is None
+    assert [warning for warning in result.warnings if "lost their signal in slice 1," in warning]
+    assert segment(image).warnings == ()
+
+
+def test_a_human_lesion_without_hemorrhage_asks_for_review():
+    image = phantom(injury=0.8, hemorrhage="none", roll_degrees=0).image
+    assert segment(image).warnings == ()
+    (warning,) = segment(replace(image, to_ras=image.to_ras @ np.diag([6, 6, 5, 1]))).warnings
+    assert "rests on a lack of white matter alone" in warning
+
+
+def test_a_long_scan_is_outlined_in_every_slice():
+    truth = phantom(injury=0, size=96)
+    result = segment(with_voxels(truth.image, truth.image.voxels.repeat(9, axis=2)))
+    assert jaccard(result.parts > 0, truth.mask(CORD).repeat(9, axis=2)) > 0.95
+
+
 def test_a_cyst_is_cord_but_not_hemorrhage():
     truth = phantom(injury=0.6)
     voxels, cyst = truth.image.voxels.copy(), truth.mask(HEMORRHAGE)
@@ -149,13 +198,22 @@ def test_the_outside_scans(shared_data, name, halved):
         assert (result.segmentation.mask(SPARED).any(axis=(0, 1)) == (truth == 2).any(axis=(0, 1))).all()
     else:
         assert result.summary["dorsal_side"] == "posterior"
+        assert halved or result.summary["epicentre_slice"] is None
         assert not result.segmentation.mask(HEMORRHAGE).any()
 
 
-@pytest.mark.parametrize(("name", "slices"), [("sim-102-moderate", np.s_[:]), ("sim-103-severe", np.s_[1:2])])
+@pytest.mark.parametrize(
+    ("name", "slices"),
+    [
+        ("sim-102-moderate", np.s_[:]),
+        ("sim-103-severe", np.s_[1:2]),
+        ("sim-110-moderate", np.s_[1:2]),
+        ("sim-115-severe", np.s_[1:2]),
+    ],
+)
 def test_a_nerve_root_is_not_taken_for_a_cord_with_little_white_matter(shared_data, name, slices):
     case = shared_data / "dwi" / name
     image, truth = read_diffusion(case / "dwi.nii.gz"), np.asarray(nib.load(case / "truth.nii.gz").dataobj) > 0
-    for margin in (10, 20, 40):
+    for margin in (10, 20, 25, 40):
         box = (*shapes.bounds(truth, margin)[:2], slices)
         assert jaccard(segment(with_voxels(image, image.voxels[box])).parts > 0, truth[box]) > 0.95

@@ -1,5 +1,6 @@
 """What a laboratory reports: areas per slice, diffusion per region, and the lesion per animal."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,12 +43,17 @@ UNITS = {"ad": "_um2_ms", "rd": "_um2_ms", "md": "_um2_ms", "fa": "", "ra": ""}
 class Measures:
     tables: dict[str, Table]
     summary: dict[str, Cell]
-    lone_dip: int | None
-    """The epicentre's slice number, if the lesion is that slice alone among others, and has no hemorrhage."""
+    lesion: range
+    """Its slices in the stack."""
 
 
 def measure(
-    parts: np.ndarray, maps: dict[str, np.ndarray], stack: Stack, dorsal: np.ndarray, voxel_scale: float
+    parts: np.ndarray,
+    maps: dict[str, np.ndarray],
+    stack: Stack,
+    dorsal: np.ndarray,
+    voxel_scale: float,
+    spoiled: Collection[int],
 ) -> Measures:
     """Measure a stack of `PARTS` labels that holds some cord. `maps` are stacks, by the keys of `UNITS`."""
     pixel_mm2 = float(np.linalg.norm(np.cross(*stack.to_ras[:3, 1:3].T))) / voxel_scale**2
@@ -55,7 +61,7 @@ def measure(
     counts = np.array([np.bincount(labels[labels > 0], minlength=len(PARTS) + 1) for labels in parts])
     totals = counts.sum(axis=1)
     found = np.flatnonzero(totals)
-    epicentre, lesion = find_lesion(counts)
+    epicentre, lesion = find_lesion(counts, spoiled)
     origin = int(found[len(found) // 2]) if epicentre is None else epicentre
 
     slices: list[dict[str, Cell]] = []
@@ -75,8 +81,8 @@ def measure(
             samples.append(_samples(parts[k], [maps[name][k] for name in UNITS], stack, dorsal))
             regions += [place | row for row in _region_rows(*samples[-1], "area_mm2", pixel_mm2)]
 
-    pooled = (np.concatenate(arrays, axis=-1) for arrays in zip(*samples, strict=True))
-    animal = _region_rows(next(pooled), next(pooled), "volume_mm3", pixel_mm2 * step_mm)
+    all_labels, all_values = (np.concatenate(arrays, axis=-1) for arrays in zip(*samples, strict=True))
+    animal = _region_rows(all_labels, all_values, "volume_mm3", pixel_mm2 * step_mm)
     spared = animal[list(REGIONS).index(SPARED)]
     centre = slices[stack.slice_number(origin)]
     summary: dict[str, Cell] = {
@@ -92,21 +98,23 @@ def measure(
         "spared_white_matter_ad_mean_um2_ms": spared["ad_mean_um2_ms"],
         "spared_white_matter_ad_sd_um2_ms": spared["ad_sd_um2_ms"],
     }
-    lone = len(lesion) == 1 < len(found) and not counts[origin, PARTS[HEMORRHAGE]]
     tables = {"measurements": tuple(slices), "regions": tuple(regions), "animal_regions": tuple(animal)}
-    return Measures(tables, summary, stack.slice_number(origin) if lone else None)
+    return Measures(tables, summary, lesion)
 
 
-def find_lesion(counts: np.ndarray) -> tuple[int | None, range]:
+def find_lesion(counts: np.ndarray, spoiled: Collection[int] = ()) -> tuple[int | None, range]:
     """The epicentre, and the unbroken run of injured slices around it. `counts[slice, label]` are voxel counts.
 
     The epicentre is the injured slice with the least share of white matter; among equals, with the most hemorrhage.
-    Slices with no cord do not break the run, since the cord may be lost where the lesion is worst.
+    Slices with no cord do not break the run, since the cord may be lost where the lesion is worst. Nor do those
+    `spoiled` by motion, whose white matter says nothing: only hemorrhage makes one of them injured.
     """
-    found = np.flatnonzero(counts.sum(axis=1))
+    totals = counts.sum(axis=1)
+    bloody = counts[:, PARTS[HEMORRHAGE]] >= LESION_HEMORRHAGE * totals
+    found = np.array([k for k in np.flatnonzero(totals) if bloody[k] or k not in spoiled])
     shares = counts[found] / counts[found].sum(axis=1, keepdims=True)
     white, blood = shares[:, PARTS[SPARED]] + shares[:, PARTS[DORSAL_COLUMN]], shares[:, PARTS[HEMORRHAGE]]
-    injured = (blood >= LESION_HEMORRHAGE) | (shares[:, PARTS[DORSAL_COLUMN]] < LESION_COLUMN)
+    injured = bloody[found] | (shares[:, PARTS[DORSAL_COLUMN]] < LESION_COLUMN)
     injured |= white < max(LESION_OF_USUAL * np.percentile(white, 75), LESION_WHITE)
     if not injured.any():
         return None, range(0)

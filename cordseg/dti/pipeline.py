@@ -9,8 +9,12 @@ from cordseg.dti import quality, stages
 from cordseg.dti.corrections import Corrections
 from cordseg.dti.dorsal import DorsalSide, estimate_dorsal
 from cordseg.dti.measures import UNITS, measure
+from cordseg.dti.motion import spoiled_slices
+from cordseg.dti.outlines import Outlines, Slices
 from cordseg.dti.parameters import SIDES, Parameters
 from cordseg.dti.result import DtiResult
+from cordseg.dti.robust.search import find_cord
+from cordseg.dti.robust.white_matter import find_white_matter
 from cordseg.dti.scan import Scan
 from cordseg.dti.segments import CORD, DORSAL_COLUMN, GRAY, HEMORRHAGE, PARTS, SPARED
 from cordseg.dti.stack import Box, Stack
@@ -49,18 +53,19 @@ class Pipeline:
         # Both methods take their crop and dorsal side, which the paper set by hand, from the robust stages.
         each = _counter(report, 0.3, 0.5, "Outlining the cord")
         outlines, like_white = self._stage(
-            "robust", corrections.crop, lambda: stages.find_cord(scan, searched, each, parameters)
+            "robust", corrections.crop, lambda: find_cord(scan, searched, each, parameters)
         )
         cord, hemorrhage = _edited(outlines, edits)
         if edits:
-            like_white = stages.robust_white_matter(scan, cord & ~hemorrhage, parameters)
+            like_white = find_white_matter(scan, cord & ~hemorrhage, parameters)
         has_white = bool(like_white.mask.any())
         if CORD not in edits:
             quality.refuse_unless_cord(scan, cord, searched, has_white, parameters.voxel_scale)
         elif not cord.any():
             raise RefusedError("The edited cord mask is empty, or lies outside this scan.")
         crop = searched if corrections.crop else stages.automatic_crop(cord, stack)
-        side = self._dorsal_side(corrections, cord, like_white.mask)
+        human = quality.looks_human(cord, stack, parameters.voxel_scale)
+        side = self._dorsal_side(corrections, cord, like_white.mask, human)
 
         robust_cord, white, shown = cord, like_white.mask, {"White matter seeds": like_white.seeds}
         if parameters.method == "published":
@@ -77,14 +82,15 @@ class Pipeline:
         spared, column = stages.split_white(white, cord, stack, side.direction, parameters)
         parts = _parts(cord, {SPARED: spared, DORSAL_COLUMN: column, HEMORRHAGE: hemorrhage}, edits)
         maps = {name: stack.view(scan.maps[name]) for name in UNITS}
-        measures = measure(parts, maps, stack, side.direction, parameters.voxel_scale)
+        spoiled = spoiled_slices(scan, cord & ~hemorrhage)
+        measures = measure(parts, maps, stack, side.direction, parameters.voxel_scale, spoiled)
         dorsal = stack.plane @ side.direction
         side_name = max(SIDES, key=lambda name: dorsal @ SIDES[name])
         warnings = [
             *self.image.warnings,
             *quality.outline_warnings(cord, searched, stack, parameters.voxel_scale),
             *quality.diffusion_warnings(scan, cord, has_white, like_white.fibres),
-            *quality.lesion_warnings(measures.lone_dip),
+            *quality.lesion_warnings(parts, measures.lesion, spoiled, stack, human),
         ]
         if parameters.method == "published":
             warnings += quality.published_warnings(parts, robust_cord, like_white.mask, stack)
@@ -109,16 +115,15 @@ class Pipeline:
             stack=stack,
         )
 
-    def _dorsal_side(self, corrections: Corrections, cord: np.ndarray, white: np.ndarray) -> DorsalSide:
+    def _dorsal_side(self, corrections: Corrections, cord: np.ndarray, white: np.ndarray, human: bool) -> DorsalSide:
         scan = self.scan()
         stack = scan.stack
         if given := corrections.dorsal or SIDES.get(self.parameters.dorsal_side):
             return _given_side(given, stack)
-        human = quality.looks_human(cord, stack, self.parameters.voxel_scale)
         header = stack.in_plane(SIDES["posterior"]) if human else None
         return estimate_dorsal(stack.view(scan.b0), cord, white, stack.pixel, header)
 
-    def _published(self, cord: np.ndarray, crop: Box, side: DorsalSide, each: stages.Slices) -> stages.Outlines:
+    def _published(self, cord: np.ndarray, crop: Box, side: DorsalSide, each: Slices) -> Outlines:
         """The paper's outlines in the slices that have a cord: its two classes would find one in any other, too."""
         scan, slices = self.scan(), np.flatnonzero(cord.any(axis=(1, 2)))
         return self._stage(
@@ -133,7 +138,7 @@ class Pipeline:
         return self._kept[name][1]
 
 
-def _counter(report: Progress, start: float, stop: float, text: str) -> stages.Slices:
+def _counter(report: Progress, start: float, stop: float, text: str) -> Slices:
     def each(slices: Iterable[int]) -> Iterator[int]:
         indices = list(slices)
         for done, index in enumerate(indices):
@@ -153,7 +158,7 @@ def _given_side(direction: Point, stack: Stack) -> DorsalSide:
     return DorsalSide(in_plane / length, sure=True)
 
 
-def _edited(outlines: stages.Outlines, edits: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+def _edited(outlines: Outlines, edits: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """The cord and its hemorrhage. An edited cord bounds its parts; any other grows to hold the edited ones."""
     cord = edits[CORD] if CORD in edits else np.logical_or.reduce([outlines.cord, *edits.values()])
     tissue = np.logical_or.reduce([np.zeros_like(cord), *(edits[name] for name in edits if name in PARTS)])

@@ -22,8 +22,11 @@ FLUID_MD_UM2_MS = 1.7
 USUAL_MD_UM2_MS = (0.1, 1.7)
 """From fixed tissue to a human cord whose voxels hold some CSF."""
 MAX_TILT_DEGREES = 35
+"""Between the fibres and the slices' normal. At this tilt, areas are a fifth too large."""
 MIN_KEPT_TISSUE = 0.5
+"""The share of the robust cord that the published method must keep as tissue."""
 MAX_CONDITION = 10
+"""Of the directions, five times an even scheme's. See `Scheme.condition`."""
 MIN_COHERENCE = 0.04
 """The anisotropic part of the cord's mean tensor, over its mean diffusivity. Gray matter alone has ten times more."""
 MAX_AREA_STEP = 1.6
@@ -34,21 +37,25 @@ MIN_SHARE_OF_SLICES = 1 / 3
 """With no white matter to vouch for it, a patch in fewer of the slices is not a cord."""
 
 
-def cord_area_mm2(cord: np.ndarray, stack: Stack) -> float:
-    """The median over the slices that have a cord, at the header's scale."""
+def cord_area_mm2(cord: np.ndarray, stack: Stack, voxel_scale: float) -> float:
+    """The median over the slices that have a cord."""
     counts = cord.sum(axis=(1, 2))
-    return float(np.median(counts[counts > 0]) * stack.spacing_mm[1:].prod())
+    return float(np.median(counts[counts > 0]) * stack.spacing_mm[1:].prod()) / voxel_scale**2
+
+
+def too_large(cord: np.ndarray, stack: Stack, voxel_scale: float) -> bool:
+    return bool(cord.any()) and cord_area_mm2(cord, stack, voxel_scale) > MAX_AREA_MM2
 
 
 def looks_enlarged(cord: np.ndarray, stack: Stack, voxel_scale: float) -> bool:
-    area = cord_area_mm2(cord, stack) / voxel_scale**2
+    area = cord_area_mm2(cord, stack, voxel_scale)
     thickness, *pixel = stack.spacing_mm / voxel_scale
     rodent_voxels = max(pixel) < RODENT_PIXEL_MM and thickness >= RODENT_SLICE_MM
     return area > HUMAN_AREA_MM2[1] or (area > HUMAN_AREA_MM2[0] and rodent_voxels)
 
 
 def looks_human(cord: np.ndarray, stack: Stack, voxel_scale: float) -> bool:
-    large = cord_area_mm2(cord, stack) / voxel_scale**2 > HUMAN_AREA_MM2[0]
+    large = cord_area_mm2(cord, stack, voxel_scale) > HUMAN_AREA_MM2[0]
     return large and not looks_enlarged(cord, stack, voxel_scale)
 
 
@@ -59,7 +66,8 @@ def refuse_unless_cord(scan: Scan, cord: np.ndarray, box: Box, has_white: bool, 
             "No spinal cord was found. The scan must be diffusion MRI with slices across the cord; "
             "if it is, set the crop around the cord."
         )
-    if (area := cord_area_mm2(cord, scan.stack) / voxel_scale**2) > MAX_AREA_MM2:
+    if too_large(cord, scan.stack, voxel_scale):
+        area = cord_area_mm2(cord, scan.stack, voxel_scale)
         raise RefusedError(f"No spinal cord was found: the likeliest structure has a section of {area:.0f} mm2.")
     diffusivity = _diffusivity_um2_ms(scan, cord)
     if diffusivity * scan.scheme.b_ms_um2 < MIN_ATTENUATION:
@@ -105,7 +113,7 @@ def outline_warnings(cord: np.ndarray, box: Box, stack: Stack, voxel_scale: floa
         warnings.append(f"The cord covers only {usual:.0f} pixels a slice, too few to tell its tissues apart.")
     if looks_enlarged(cord, stack, voxel_scale):
         warnings.append(
-            f"The cord measures {cord_area_mm2(cord, stack) / voxel_scale**2:.0f} mm2, as a rodent's does when its "
+            f"The cord measures {cord_area_mm2(cord, stack, voxel_scale):.0f} mm2, as a rodent's does when its "
             "voxels are enlarged ten times for human tools. If they were, set the voxel scale to 10 (--voxel-scale 10)."
         )
     return warnings
@@ -135,9 +143,27 @@ def diffusion_warnings(scan: Scan, cord: np.ndarray, has_white: bool, fibres: np
     return warnings
 
 
-def lesion_warnings(lone_dip: int | None) -> list[str]:
-    text = "alone has little white matter, and no hemorrhage. It is reported as the lesion, but motion does the same."
-    return [] if lone_dip is None else [f"Slice {lone_dip} {text}"]
+def lesion_warnings(parts: np.ndarray, lesion: range, spoiled: list[int], stack: Stack, human: bool) -> list[str]:
+    """Where a lack of white matter may have another cause than injury."""
+    warnings = []
+    if spoiled:
+        warnings.append(
+            f"Some volumes lost their signal in {_slices(spoiled, stack)}, as motion makes them. The maps and the "
+            "white matter there are unreliable, and are not taken for a lesion."
+        )
+    if not lesion or (parts[lesion] == PARTS[HEMORRHAGE]).any():
+        return warnings
+    if len(lesion) == 1 < parts.any(axis=(1, 2)).sum():
+        warnings.append(
+            f"Slice {stack.slice_number(lesion[0])} alone has little white matter, and no hemorrhage. It is reported "
+            "as the lesion, but motion does the same."
+        )
+    elif human:
+        warnings.append(
+            f"The lesion in {_slices(lesion, stack)} rests on a lack of white matter alone, which in a human cord may "
+            "be noise, or a wrong dorsal side."
+        )
+    return warnings
 
 
 def published_warnings(parts: np.ndarray, robust_cord: np.ndarray, like_white: np.ndarray, stack: Stack) -> list[str]:

@@ -12,11 +12,12 @@ _DIRECTIONS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 def bounds(mask: np.ndarray, margin: int | np.ndarray = 0) -> tuple[slice, ...]:
     """The box around a mask that is not empty, with a margin on each axis."""
-    (box,) = ndimage.find_objects(mask.view(np.uint8))
-    margins = np.broadcast_to(margin, mask.ndim)
+    axes = range(mask.ndim)
+    spans = (np.flatnonzero(mask.any(axis=tuple(other for other in axes if other != axis))) for axis in axes)
+    margins = np.broadcast_to(margin, mask.ndim).astype(int).tolist()
     return tuple(
-        slice(max(s.start - int(m), 0), min(s.stop + int(m), size))
-        for s, m, size in zip(box, margins, mask.shape, strict=True)
+        slice(max(int(span[0]) - m, 0), min(int(span[-1]) + 1 + m, size))
+        for span, m, size in zip(spans, margins, mask.shape, strict=True)
     )
 
 

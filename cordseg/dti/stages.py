@@ -1,89 +1,24 @@
-"""Each method's stages, run over a stack's slices. All masks here are whole stacks."""
+"""The stages that follow the search for the cord, run over a stack's slices. All masks here are whole stacks."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 import numpy as np
 from scipy import ndimage
 
 from cordseg.dti import published
+from cordseg.dti.outlines import Outlines, Slices
 from cordseg.dti.parameters import Parameters
-from cordseg.dti.robust import cord as robust_cord
-from cordseg.dti.robust.locate import Track, cord_likeness, dominates, find_tracks
-from cordseg.dti.robust.white_matter import (
-    WhiteMatter,
-    dorsal_funiculus,
-    excess_diffusivity,
-    find_white_matter,
-    sizeable,
-)
+from cordseg.dti.robust.white_matter import dorsal_funiculus, sizeable
 from cordseg.dti.scan import Scan
 from cordseg.dti.shapes import EIGHT, CordFrame, bounds, slice_boxes
 from cordseg.dti.stack import Box, Stack
 
-MIN_WHITE_SHARE, SURE_SHARE_OF_SLICES = 0.02, 0.6
-"""A track with this much white matter, and an outline in this many slices, is taken without trying the next."""
-MIN_ROOT_WHITE_SHARE, MAX_ROOT_SLICES = 0.75, 2
-"""A nerve root is mostly like white matter, and leaves the canal within a few slices."""
 CORD_SHARE_OF_CROP = 0.2
 """As in the paper's manual crops."""
-
-Slices = Callable[[Iterable[int]], Iterator[int]]
-"""Passes slice indices through, reporting progress as it does."""
-
-
-@dataclass(frozen=True, eq=False)
-class Outlines:
-    cord: np.ndarray
-    hemorrhage: np.ndarray
-    stages: dict[str, np.ndarray]
-
-
-def _blank_stages(stack: Stack) -> dict[str, np.ndarray]:
-    return defaultdict(lambda: np.zeros(stack.shape, bool))
 
 
 def _frame(cord: np.ndarray, stack: Stack, dorsal: np.ndarray) -> CordFrame:
     return CordFrame.of(cord, stack.rightward(dorsal), dorsal, stack.pixel)
-
-
-def find_cord(scan: Scan, box: Box, each: Slices, parameters: Parameters) -> tuple[Outlines, WhiteMatter]:
-    """The first track in `box` that proves to be a cord or, failing that, the likeliest of those tried."""
-    stack = scan.stack
-    b0, dwi = (np.ascontiguousarray(stack.view(volume)[box]) for volume in (scan.b0, scan.mean_dwi))
-    excess = stack.view(excess_diffusivity(scan.tensors.components, stack.normal))[box]
-    tried = []
-    likeness = cord_likeness(b0, dwi, excess * np.float32(scan.scheme.b_ms_um2))
-    for track in find_tracks(likeness, stack.pixel):
-        outlines = _outline_track(b0, dwi, track, stack, box, each)
-        white = robust_white_matter(scan, outlines.cord & ~outlines.hemorrhage, parameters)
-        found = outlines.cord[box].any(axis=(1, 2))
-        share = white.mask.sum() / max(outlines.cord.sum(), 1)
-        like_root = share > MIN_ROOT_WHITE_SHARE and not dominates(outlines.cord[box], b0, dwi)
-        if share > MIN_WHITE_SHARE and not like_root and found.mean() >= SURE_SHARE_OF_SLICES:
-            return outlines, white
-        likely = share > MIN_WHITE_SHARE and (not like_root or found.sum() > MAX_ROOT_SLICES)
-        tried.append(((likely, found.sum()), outlines, white))
-    return max(tried, key=lambda found: found[0])[1:]
-
-
-def robust_white_matter(scan: Scan, tissue: np.ndarray, parameters: Parameters) -> WhiteMatter:
-    view = scan.stack.view
-    return find_white_matter(view(scan.tensors.components), view(scan.mean_dwi), tissue, scan.stack.pixel, parameters)
-
-
-def _outline_track(b0: np.ndarray, dwi: np.ndarray, track: Track, stack: Stack, box: Box, each: Slices) -> Outlines:
-    cord, hemorrhage, stages = np.zeros(stack.shape, bool), np.zeros(stack.shape, bool), _blank_stages(stack)
-    for k in each(range(len(b0))):
-        centre, radius = robust_cord.settle(dwi[k], track.centres[k], track.radius, stack.pixel)
-        rows, columns = robust_cord.window(centre, radius, stack.pixel, b0.shape[1:])
-        near, corner = (k, rows, columns), (rows.start, columns.start)
-        if found := robust_cord.outline(b0[near], dwi[near], centre - corner, radius, stack.pixel):
-            cord[box][near], hemorrhage[box][near] = found.cord, found.hemorrhage
-            for name, mask in found.stages.items():
-                stages[name][box][near] = mask
-    return Outlines(cord, hemorrhage, dict(stages))
 
 
 def automatic_crop(cord: np.ndarray, stack: Stack) -> Box:
@@ -99,18 +34,18 @@ def published_outlines(
     scan: Scan, box: Box, slices: Iterable[int], dorsal: np.ndarray, parameters: Parameters
 ) -> Outlines:
     stack = scan.stack
-    cord, hemorrhage, stages = np.zeros(stack.shape, bool), np.zeros(stack.shape, bool), _blank_stages(stack)
+    outlines = Outlines.blank(stack.shape)
     for k in slices:
         crop = (k, box[1], box[2])
         found = published.cord_stages(stack.view(scan.b0)[crop], scan.dwis(crop), parameters)
         *_, s_excl, s_incl = found.values()
         if s_incl.any():
             found["Superellipse"] = published.superellipse(_frame(s_incl, stack, dorsal), parameters)
-            cord[crop] = s_incl & found["Superellipse"]
-            hemorrhage[crop] = cord[crop] & ~s_excl
+            outlines.cord[crop] = s_incl & found["Superellipse"]
+            outlines.hemorrhage[crop] = outlines.cord[crop] & ~s_excl
         for name, mask in found.items():
-            stages[name][crop] = mask
-    return Outlines(cord, hemorrhage, dict(stages))
+            outlines.stage(name)[crop] = mask
+    return outlines
 
 
 def published_white_class(scan: Scan, tissue: np.ndarray, each: Slices, parameters: Parameters) -> np.ndarray:

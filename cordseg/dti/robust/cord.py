@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from cordseg.dti.cem import classify
 from cordseg.dti.robust.hemorrhage import find_hemorrhage
-from cordseg.dti.shapes import EIGHT, convex_hull, filled, heaviest, local_mean, within
+from cordseg.dti.shapes import EIGHT, bounds, convex_hull, filled, groups_with, heaviest, local_mean, within
 
 WINDOW_RADII = 2.4
 """Half the side of the window worked in: room for a flat cord, off centre, with its CSF."""
@@ -19,8 +19,14 @@ FLUID_KEEPS = 0.65
 """Fluid keeps less than this share of what cord tissue keeps of its b0 signal."""
 MIN_CONTRAST = 1.5
 """How many times brighter than its surroundings a cord is on the DWIs, at least."""
-MIN_CONTRAST_TO_NOISE = 2.5
+MIN_CONTRAST_TO_NOISE, GUIDED_CONTRAST_TO_NOISE = 2.5, 1.5
+"""In standard deviations of the surroundings. Less will do where the next slice says that a cord must be."""
 MIN_PIXELS = 9
+"""Fewer have no shape, and no level that noise does not decide."""
+CORE_RADII, CANAL_RADII = 0.9, 1.8
+"""The reach of the disc that is mostly cord, and of the one that holds its CSF."""
+GUIDE_RADII = 0.3
+"""How far a cord reaches past its outline in the next slice."""
 MIN_SOLIDITY = 0.75
 """A cord fills this much of its convex hull, at least."""
 MAX_FLATNESS = 3.5
@@ -29,6 +35,8 @@ MAX_CUT = 0.25
 """A patch with more of its outline on the window's border is a part of something larger."""
 ROOT_RADII = 0.3
 """Parts that cannot hold a disc of this share of the cord's radius are nerve roots."""
+MIN_LOBE = 0.25
+"""A part with this share of the largest is no root, but cord on the far side of a hemorrhage."""
 LEVEL_RADII = 0.12
 """The reach of the local tissue level, which follows coil shading and the step from gray to white matter."""
 
@@ -63,24 +71,43 @@ def settle(dwi: np.ndarray, centre: np.ndarray, radius: float, pixel: np.ndarray
     return corner + np.argwhere(patch).mean(axis=0), float(found)
 
 
-def outline(b0: np.ndarray, dwi: np.ndarray, centre: np.ndarray, radius: float, pixel: np.ndarray) -> Outline | None:
-    """None if the window holds no cord. `dwi` is the mean of the diffusion-weighted images."""
+def outline(
+    b0: np.ndarray,
+    dwi: np.ndarray,
+    centre: np.ndarray,
+    radius: float,
+    pixel: np.ndarray,
+    expected: np.ndarray | None = None,
+) -> Outline | None:
+    """None if the window holds no cord. `dwi` is the mean of the diffusion-weighted images.
+
+    The tissue is one patch or, given the `expected` outline, all the patches in that, as far as they lie near it.
+    """
     distance = _distance(b0.shape, centre, pixel) / radius
-    near = distance <= 0.9
+    near = distance <= CORE_RADII if expected is None else expected
+
+    def tissue_and_body(mask: np.ndarray, marks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if expected is None:
+            tissue = heaviest(mask, marks)
+            return tissue, _without_roots(filled(tissue), pixel)
+        heart = ~within(~expected, GUIDE_RADII * radius, pixel)
+        tissue = groups_with(mask & within(expected, GUIDE_RADII * radius + 1, pixel), heart)
+        return tissue, _without_roots(filled(tissue | heart), pixel)
+
     solid = dwi * np.minimum(dwi / np.maximum(b0, 1e-30), 1)  # Low in CSF even where that is bright on the DWIs.
     bright = near & (solid >= np.median(solid[near]))
     if min(np.median(b0[bright]), np.median(dwi[bright])) <= 0:
         return None
     # Rician noise lifts the dark side of an edge but not its middle, which would pull the half-way line inwards.
     floor = np.percentile(dwi, FLOOR_PERCENTILE)
-    signal, fluid_level = without_fluid(b0, np.sqrt(np.maximum(dwi**2 - floor**2, 0)), bright, distance <= 1.8)
+    unfloored = np.sqrt(np.maximum(dwi**2 - floor**2, 0))
+    signal, fluid_level = _without_fluid(b0, unfloored, bright, distance <= CANAL_RADII)
 
     level = np.median(signal[bright])
     clipped = np.clip(signal, 0, level).reshape(-1, 1)
     start = clipped[:, 0] > (level + np.percentile(clipped, 25)) / 2
     first = classify(clipped, start, shared_variance=True).labels.reshape(b0.shape) == 1
-    tissue = heaviest(first, near)
-    body = _without_roots(filled(tissue), radius, pixel)
+    tissue, body = tissue_and_body(first, near)
     # Shading can hide the far side of the cord from one threshold; each pass follows the local level further.
     for _ in range(2):
         inner = ndimage.binary_erosion(tissue & body)
@@ -88,26 +115,27 @@ def outline(b0: np.ndarray, dwi: np.ndarray, centre: np.ndarray, radius: float, 
         if not (inner.any() and around.any()):
             return None
         local = local_mean(signal, inner, np.maximum(LEVEL_RADII * radius, 1) / pixel)
-        tissue = heaviest(signal > (local + np.median(signal[around])) / 2, inner)
-        body = _without_roots(filled(tissue), radius, pixel)
-    if not _stands_out(signal, inner, around) or body.sum() < MIN_PIXELS:
+        tissue, body = tissue_and_body(signal > (local + np.median(signal[around])) / 2, inner)
+    least = MIN_CONTRAST_TO_NOISE if expected is None else GUIDED_CONTRAST_TO_NOISE
+    if not _stands_out(signal[inner], signal[around], least) or body.sum() < MIN_PIXELS:
         return None
 
     hemorrhage, dark = find_hemorrhage(b0, signal / np.maximum(local, 1e-30), tissue & body, fluid_level, radius, pixel)
-    cord = _without_roots(filled(tissue | hemorrhage), radius, pixel) if hemorrhage.any() else body
+    cord = _without_roots(filled(tissue | hemorrhage), pixel) if hemorrhage.any() or expected is not None else body
     if not _shaped_like_cord(cord, pixel):
         return None
     stages = {"Bright on the DWIs": first, "Tissue at half intensity": tissue, "Dark on b0": dark}
     return Outline(cord, hemorrhage & cord, stages)
 
 
-def without_fluid(b0: np.ndarray, dwi: np.ndarray, tissue: np.ndarray, canal: np.ndarray) -> tuple[np.ndarray, float]:
+def _without_fluid(b0: np.ndarray, dwi: np.ndarray, tissue: np.ndarray, canal: np.ndarray) -> tuple[np.ndarray, float]:
     """The DWI less the multiple of b0 that cancels CSF, and CSF's brightness on b0 relative to the tissue's.
 
     The result is linear in a voxel's share of tissue, even where bright CSF keeps much of its signal, as at a low b.
     """
     tissue_b0 = np.median(b0[tissue])
     fluid = canal & (b0 > tissue_b0) & (dwi * tissue_b0 < FLUID_KEEPS * np.median(dwi[tissue]) * b0)
+    fluid &= ~convex_hull(tissue)  # Where flow darkens the CSF, specks of noisy cord would be all that passed.
     if fluid.sum() < MIN_PIXELS:
         return dwi, 1.0
     return dwi - np.percentile(dwi[fluid] / b0[fluid], 25) * b0, float(np.median(b0[fluid]) / tissue_b0)
@@ -118,11 +146,15 @@ def _distance(shape: tuple[int, ...], centre: np.ndarray, pixel: np.ndarray) -> 
     return np.hypot((rows - centre[0]) * pixel[0], (columns - centre[1]) * pixel[1])
 
 
-def _without_roots(mask: np.ndarray, radius: float, pixel: np.ndarray) -> np.ndarray:
+def _without_roots(mask: np.ndarray, pixel: np.ndarray) -> np.ndarray:
     """An opening that gives back the outline's last pixel, so that it trims roots without rounding the cord."""
-    reach = ROOT_RADII * radius
-    core = heaviest(ndimage.distance_transform_edt(mask, pixel) > reach)
-    return mask & within(core, reach + 1.2, pixel)
+    kept = np.zeros_like(mask)
+    if mask.any():
+        box, reach = bounds(mask, 1), ROOT_RADII * np.sqrt(mask.sum() / np.pi)
+        cores = ndimage.distance_transform_edt(mask[box], pixel) > reach
+        lobes = groups_with(cores, cores, MIN_LOBE * heaviest(cores).sum())
+        kept[box] = mask[box] & within(lobes, reach + 1.2, pixel)
+    return kept
 
 
 def _shaped_like_cord(mask: np.ndarray, pixel: np.ndarray) -> bool:
@@ -134,8 +166,7 @@ def _shaped_like_cord(mask: np.ndarray, pixel: np.ndarray) -> bool:
     return bool(whole and most <= MAX_FLATNESS**2 * least and area >= MIN_SOLIDITY * convex_hull(mask).sum())
 
 
-def _stands_out(signal: np.ndarray, inner: np.ndarray, around: np.ndarray) -> bool:
-    outside = np.median(signal[around])
-    noise = 1.4826 * np.median(np.abs(signal[around] - outside))
-    inside = np.median(signal[inner])
-    return bool(inside > MIN_CONTRAST * outside and inside - outside > MIN_CONTRAST_TO_NOISE * noise)
+def _stands_out(inside: np.ndarray, around: np.ndarray, least_contrast_to_noise: float) -> bool:
+    level, outside = np.median(inside), np.median(around)
+    noise = 1.4826 * np.median(np.abs(around - outside))  # The standard deviation, were the noise Gaussian.
+    return bool(level > MIN_CONTRAST * outside and level - outside > least_contrast_to_noise * noise)

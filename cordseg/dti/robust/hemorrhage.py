@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from cordseg.dti.shapes import EIGHT, convex_hull, filled, groups_with, local_mean
+from cordseg.dti.shapes import EIGHT, convex_hull, filled, groups_with, local_mean, within
 
 DARK = 0.6
 """A hemorrhage has a voxel below this share of the nearby tissue's signal, on b0 and on the DWIs."""
@@ -15,7 +15,12 @@ MIN_INSIDE = 0.3
 """This much of a hemorrhage lies inside the tissue's convex hull. Dura and flow voids lie wholly outside."""
 MIN_SHARE = 0.004
 """Of the cord's area. A smaller dark speck is noise, or a vessel."""
+MIN_BITE_RADII = 0.22
+"""A dark patch that is open to the bone must reach this deep into the hull. A healthy ventral sulcus is shallower."""
 LEVEL_RADII = 0.2
+"""The reach of the local tissue level on b0."""
+BLOOD_PERCENTILE = 30
+"""Of the dark voxels: the rest hold some tissue."""
 
 
 def find_hemorrhage(
@@ -32,14 +37,18 @@ def find_hemorrhage(
         return core, dark
 
     # Each voxel is a mix of tissue, CSF and blood, which its two signals resolve.
-    blood = [min(np.percentile(image[core], 30), MAX_BLOOD_LEVEL) for image in (brightness, signal)]
+    blood = [min(np.percentile(image[core], BLOOD_PERCENTILE), MAX_BLOOD_LEVEL) for image in (brightness, signal)]
     pure = np.array([[1, max(fluid_level, MIN_FLUID_LEVEL), blood[0]], [1, 0, blood[1]], [1, 1, 1]])
     shares = np.tensordot(np.linalg.inv(pure), [brightness, signal, np.ones_like(signal)], 1)
     bloody = shares.argmax(axis=0) == 2
 
     # As in the paper, CSF closes a hemorrhage on the edge. Where it does not, the tissue's hull does.
-    groups, count = ndimage.label(bloody & (filled(groups_with(~bloody, tissue)) | hull), EIGHT)
-    sizes, inside, cores = (np.bincount(groups[m], minlength=count + 1) for m in (bloody, hull, core))
-    kept = (cores > 0) & (inside >= MIN_INSIDE * sizes) & (sizes >= MIN_SHARE * hull.sum())
+    enclosed = filled(groups_with(~bloody, tissue))
+    bite = ~within(~hull, MIN_BITE_RADII * np.sqrt(hull.sum() / np.pi), pixel)
+    groups, count = ndimage.label(bloody & (enclosed | hull), EIGHT)
+    sizes, inside, cores, sure = (
+        np.bincount(groups[mask], minlength=count + 1) for mask in (bloody, hull, core, enclosed | bite)
+    )
+    kept = (cores > 0) & (sure > 0) & (inside >= MIN_INSIDE * sizes) & (sizes >= MIN_SHARE * hull.sum())
     kept[0] = False
     return kept[groups], dark

@@ -20,6 +20,8 @@ SIZE_BIAS = 0.75
 MAX_TRACKS = 5
 RIVAL_WIDTHS, RIVAL_LEVEL, MIN_DOMINANCE = 3, 0.7, 0.2
 """Within so many of its own widths, a cord is at least this share of the tissue that is about as bright."""
+MIN_WIDTH = 8
+"""Pixels, as a coarsely sampled cord has. A speck must look this far to see the cord beside it."""
 FILLING_RADIUS = 0.4
 """As a share of the field's shorter side."""
 DRIFT = 2
@@ -42,7 +44,7 @@ def cord_likeness(b0: np.ndarray, mean_dwi: np.ndarray, excess: np.ndarray) -> n
     Fat keeps all its signal and fluid loses all, so both score low, however bright they are on one of the images.
     `excess` is b times the diffusivity across the slice less that within it.
     """
-    lost = np.clip(1 - mean_dwi / np.maximum(b0, np.float32(1e-30)), 0, 1)
+    lost = np.maximum(b0 - mean_dwi, 0) / np.maximum(b0, np.float32(1e-30))
     # Against the mean of a third of the field, most coil shading cancels. The overall mean keeps air dark.
     reach = (1, *(max(side // 3, 1) for side in mean_dwi.shape[1:]))
     brightness = mean_dwi / (ndimage.uniform_filter(mean_dwi, reach) + mean_dwi.mean() + np.float32(1e-30))
@@ -79,7 +81,7 @@ def find_tracks(likeness: np.ndarray, pixel: np.ndarray) -> Iterator[Track]:
 
 def dominates(cord: np.ndarray, b0: np.ndarray, mean_dwi: np.ndarray) -> bool:
     """Whether an outlined stack is the main tissue of its kind nearby, as a nerve root beside the cord is not."""
-    width = np.sqrt(cord.sum(axis=(1, 2)).max())
+    width = max(np.sqrt(cord.sum(axis=(1, 2)).max()), MIN_WIDTH)
     box = bounds(cord, np.array([0, 1, 1]) * int(RIVAL_WIDTHS * width))
     tissue = np.minimum(mean_dwi[box], b0[box] - mean_dwi[box])
     return bool(cord.sum() > MIN_DOMINANCE * np.sum(tissue > RIVAL_LEVEL * np.median(tissue[cord[box]])))
