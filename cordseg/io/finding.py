@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cordseg.errors import RefusedError
-from cordseg.io.formats import Format, bruker_image, entries, files_of, format_by_name, is_dicom, stem
+from cordseg.io.formats import Format, bruker_image, dicom_among, entries, files_of, format_by_name, stem
 from cordseg.io.guards import parsing
 from cordseg.io.reading import AnyPath, reader
 
@@ -94,13 +94,12 @@ def _pictures(folder: Path, files: list[Path]) -> list[Path]:
 
 def _dicom_studies(folder: Path, files: list[Path]) -> list[_Found]:
     """The folder, if its DICOM files are of one study; each file, if each is of its own."""
-    files = [path for path in files if path.is_file() and (format_by_name(path) is Format.DICOM or is_dicom(path))]
-    if not files:
+    if not (files := dicom_among(files)):
         return []
-    from cordseg.io.dicom.frames import study_of
+    from cordseg.io.dicom import holds_a_stack, study_of
 
     if len(files) > 1 and study_of(files[0]) != study_of(files[-1]):
         studies = [study_of(path) for path in files]
-        if len(set(studies)) == len(files):
+        if len(set(studies)) == len(files) and not holds_a_stack(files):
             return list(zip(files, studies, strict=True))
     return [(folder, study_of(files[0]))]

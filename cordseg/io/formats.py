@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum
 from itertools import islice
 from pathlib import Path
@@ -48,13 +48,16 @@ def is_dicom(path: Path) -> bool:
 
 
 def entries(folder: Path) -> list[Path]:
-    """What a folder holds, with `2` before `10`, and without hidden files such as macOS's `._` companions."""
+    return [folder / name for name in _in_order(path.name for path in folder.iterdir())]
+
+
+def _in_order(names: Iterable[str]) -> list[str]:
+    """With `2` before `10`, and without hidden files such as macOS's `._` companions."""
 
     def natural(name: str) -> tuple[list[str | int], str]:
         return [int(part) if n % 2 else part for n, part in enumerate(re.split(r"([0-9]+)", name.lower()))], name
 
-    names = [path.name for path in folder.iterdir() if not path.name.startswith(".")]
-    return [folder / name for name in sorted(names, key=natural)]
+    return sorted((name for name in names if not name.startswith(".")), key=natural)
 
 
 def files_of(folder: Path, kind: Format) -> list[Path]:
@@ -71,17 +74,22 @@ def sibling(path: Path, name: str) -> Path | None:
 
 def _walk(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+        folders[:] = _in_order(folders)
+        yield from (Path(parent, name) for name in _in_order(names))
 
 
 def dicom_files(path: Path) -> list[Path]:
-    """Every DICOM file at any depth. One that is only named so is included, to be refused as damaged."""
+    """Every DICOM file at any depth."""
     if not path.is_dir():
         return [path]
     files = list(islice(_walk(path), MAX_FILES + 1))
     if len(files) > MAX_FILES:
         raise RefusedError(f"{path} holds over {MAX_FILES:,} files. Give the folder of one study.")
+    return dicom_among(files)
+
+
+def dicom_among(files: list[Path]) -> list[Path]:
+    """One that is only named as DICOM is included, to be refused as damaged."""
     return [file for file in files if file.is_file() and (format_by_name(file) is Format.DICOM or is_dicom(file))]
 
 

@@ -1,6 +1,7 @@
 """DICOM: from a study's files to the one series that a workflow needs."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,8 @@ from cordseg.io.dicom.choice import choose_anatomy, choose_diffusion, doubts_abo
 from cordseg.io.dicom.frames import quiet, read_frames
 from cordseg.io.dicom.series import Series, split_series
 from cordseg.io.dicom.stack import stack_anatomy, stack_diffusion
+from cordseg.io.formats import dicom_files
+from cordseg.io.guards import parsing
 from cordseg.io.options import ScanOptions
 from cordseg.io.stored import Stored
 
@@ -27,12 +30,29 @@ def read_diffusion(path: Path, wanted: str) -> Stored:
     return _read(path, lambda study: choose_diffusion(path, study, wanted), partial(stack_diffusion, path), brief=False)
 
 
+def study_of(file: Path) -> tuple[str, ...]:
+    """What tells one study from another. A damaged file is taken for a study of its folder's."""
+    with suppress(RefusedError), quiet(), parsing(file):
+        return read_frames([file], brief=True)[0][0].study
+    return (str(file.parent),)
+
+
+def holds_a_stack(files: list[Path]) -> bool:
+    """Whether some of the files are slices of one scan, whatever their UIDs say."""
+    with suppress(RefusedError), quiet():
+        study = split_series(read_frames(files, brief=True)[0])
+        return any(frame.path != series.first.path for series in study for frame in series.frames)
+    return False
+
+
 def _read(
     path: Path, choose: Callable[[list[Series]], Series], stack: Callable[[Series], Stored], brief: bool
 ) -> Stored:
     """A file too damaged to name its series refuses the scan if it lies among that series' files alone."""
     with quiet():
-        frames, unreadable = read_frames(path, brief)
+        frames, unreadable = read_frames(dicom_files(path), brief)
+        if not frames:
+            raise next(iter(unreadable.values()), RefusedError(f"{path} holds DICOM, but no images."))
         try:
             study = split_series(frames)
             chosen = choose(study)

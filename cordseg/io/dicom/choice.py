@@ -1,6 +1,7 @@
 """Which series of a study to read."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,7 +14,10 @@ LONGEST_T2_ECHO_MS = 400
 """Beyond it only CSF is left, as in a myelogram."""
 THICKEST_SLICE_MM = 5
 """Sagittal scans of the neck have slices of 4 mm or less, and scouts of 6 mm or more."""
+SHORTEST_T2_REPETITION_MS = 1000
+"""T1 spin echoes repeat within about 800 ms; T2 scans of the spine, from about 1500."""
 LISTED = 30
+_NOT_MR = ("CT", "PT", "CR", "DX", "US", "NM", "XA")
 
 
 def _mentions(series: Series, words: str) -> bool:
@@ -26,7 +30,7 @@ def _is_derived(series: Series) -> bool:
 
 
 def _is_unusual(series: Series) -> bool:
-    """Perhaps a scout, a myelogram or an inversion recovery, though the header does not say so outright."""
+    """Perhaps a scout, a myelogram, a T1 or an inversion recovery, though the header does not say so outright."""
     first = series.first
     return (
         first.number("SliceThickness") > THICKEST_SLICE_MM
@@ -34,6 +38,8 @@ def _is_unusual(series: Series) -> bool:
         or first.number("InversionTime", "InversionTimes") > 0
         or "IR" in first.words("ScanningSequence")
         or series.component == "opposed phase"
+        or _is_named_as_scout(series)
+        or (not series.echo_ms and 0 < first.number("RepetitionTime") < SHORTEST_T2_REPETITION_MS)
     )
 
 
@@ -47,8 +53,14 @@ def _is_fat_suppressed(series: Series) -> bool:
     )
 
 
+def _is_named_as_scout(series: Series) -> bool:
+    return _mentions(series, "loc|locali[sz]er|scout|survey|3.?pl(ane)?")
+
+
 def _is_scout(series: Series) -> bool:
-    named = _mentions(series, "loc|locali[sz]er|scout|survey|3.?pl(ane)?")
+    """A name gives way to thin slices with a T2 scan's echo."""
+    thin = 0 < series.first.number("SliceThickness") <= THICKEST_SLICE_MM
+    named = _is_named_as_scout(series) and not (thin and series.echo_ms >= SHORTEST_T2_ECHO_MS)
     return named or "LOCALIZER" in series.first.words("ImageType")
 
 
@@ -73,9 +85,13 @@ def _not_t2(series: Series) -> str:
     return ""
 
 
-def _is_sagittal_t2(series: Series) -> bool:
-    weighted = series.echo_ms > 0 or _mentions(series, "t2w?")
-    return series.plane == "sagittal" and _modality(series) == "MR" and weighted and not _not_t2(series)
+def _may_be_sagittal_t2(series: Series) -> bool:
+    return series.plane == "sagittal" and _modality(series) not in _NOT_MR and not _not_t2(series)
+
+
+def _is_unlabelled(series: Series) -> bool:
+    """Nothing is left in its header to say that it is T2-weighted."""
+    return not series.echo_ms and not _mentions(series, "t2w?")
 
 
 def _modality(series: Series) -> str:
@@ -85,17 +101,22 @@ def _modality(series: Series) -> str:
 def choose_anatomy(path: Path, study: list[Series], wanted: str) -> Series:
     """The sagittal T2. A lone series, or one asked for, is taken whatever it is."""
     asked = _asked_for(path, study, wanted)
-    fitting = [series for series in asked if _is_sagittal_t2(series)]
-    for lesser in (_is_unusual, _is_fat_suppressed, _is_derived):
+    visits = defaultdict(list)  # one patient's better scan must not hide another's
+    for series in filter(_may_be_sagittal_t2, asked):
+        visits[series.first.study].append(series)
+    return _only(path, asked, [series for visit in visits.values() for series in _best(visit)], "sagittal T2")
+
+
+def _best(fitting: list[Series]) -> list[Series]:
+    for lesser in (_is_unlabelled, _is_unusual, lambda each: len(each.frames) == 1, _is_fat_suppressed, _is_derived):
         fitting = _without(fitting, lesser)
     # Of one series' echoes, the last is the most T2-weighted.
     last_ms = {series.identity: series.echo_ms for series in sorted(fitting, key=lambda series: series.echo_ms)}
-    fitting = [series for series in fitting if series.echo_ms == last_ms[series.identity]]
-    return _only(path, asked, fitting, "sagittal T2")
+    return [series for series in fitting if series.echo_ms == last_ms[series.identity]]
 
 
 def doubts_about_anatomy(path: Path, series: Series) -> tuple[str, ...]:
-    if _modality(series) in ("CT", "PT", "CR", "DX", "US", "NM", "XA"):
+    if _modality(series) in _NOT_MR:
         raise RefusedError(f"{path} is not an MRI scan: its modality is {_modality(series)}.")
     other = _not_t2(series)
     return (f"By its header this is {other}, not a T2-weighted scan.",) if other else ()

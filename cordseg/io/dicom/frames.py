@@ -1,11 +1,14 @@
 """DICOM headers as a flat list of frames, so that classic and enhanced multi-frame files look alike."""
 
+import hashlib
 import logging
 import re
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +16,11 @@ import numpy as np
 import pydicom
 from pydicom.dataset import Dataset
 from pydicom.filereader import read_partial
-from pydicom.multival import MultiValue
 from pydicom.tag import Tag
 from pydicom.uid import DeflatedExplicitVRLittleEndian
 
 from cordseg.errors import RefusedError
-from cordseg.io.formats import dicom_files, is_dicom
+from cordseg.io.formats import is_dicom
 from cordseg.io.gradients import b_matrices
 from cordseg.io.guards import MAX_FILES, check_size, damaged, parsing
 
@@ -26,6 +28,7 @@ _IDENTIFIERS = ("PatientName", "PatientID", "PatientBirthDate", "AccessionNumber
 _IMAGE_CLASSES = re.compile(r"1\.2\.840\.10008\.5\.1\.4\.1\.1\.(2|2\.1|4|4\.1|4\.4|7)")
 """CT, MR and secondary capture: a file of these without pixels is cut short, where a report never had any."""
 _IMAGE_GROUP = 0x0028
+_AXIAL = (1, 0, 0, 0, 1, 0)
 MAX_INFLATED_BYTES = 256 << 20
 DEFERRED_BYTES = 1024
 """Longer values, the pixels above all, stay on disk while a study is surveyed."""
@@ -50,17 +53,52 @@ class Frame:
                     return group[tag].value
         return None
 
-    def number(self, *keywords: str, default: float = 0.0) -> float:
-        value = self.get(*keywords)
-        return default if value is None else float(value[0] if isinstance(value, MultiValue | list) else value)
+    def number(self, *keywords: str) -> float:
+        values = self.vector(*keywords)
+        return 0.0 if values is None else float(values[0])
 
-    def vector(self, keyword: str) -> np.ndarray | None:
-        value = self.get(keyword)
-        return None if value is None else np.array(value, float)
+    def vector(self, *keywords: str) -> np.ndarray | None:
+        """None also for the words that anonymisers write over numbers."""
+        try:
+            values = np.array(self.get(*keywords), float, ndmin=1)
+        except ValueError:
+            return None
+        return values if np.isfinite(values).all() else None
 
     def words(self, *keywords: str) -> tuple[str, ...]:
         value = self.get(*keywords) or ()
         return tuple(word.upper() for word in ([value] if isinstance(value, str) else value))
+
+    @cached_property
+    def position(self) -> np.ndarray | None:
+        return self.vector("ImagePositionPatient")
+
+    @cached_property
+    def cosines(self) -> np.ndarray | None:
+        """Unit vectors along a row and down a column. None also for what converters write when they know no plane."""
+        values = self.vector("ImageOrientationPatient")
+        if values is None or not values.any():
+            return None
+        if np.array_equal(values, _AXIAL) and (self.position is None or not self.position[:2].any()):
+            return None
+        return values.reshape(2, 3) / np.linalg.norm(values.reshape(2, 3), axis=1, keepdims=True)
+
+    @property
+    def pixel_mm(self) -> np.ndarray | None:
+        """Along a row, then down a column: the reverse of the header's order."""
+        values = self.vector("PixelSpacing")
+        return np.resize(values, 2)[::-1] if values is not None and values.all() else None
+
+    @property
+    def slice_mm(self) -> float:
+        """The header's own word on the distance between slices."""
+        return abs(self.number("SpacingBetweenSlices")) or self.number("SliceThickness")
+
+    @property
+    def study(self) -> tuple[str, ...]:
+        """What tells one study from another. Where an anonymiser removed the UID, only the folder is left."""
+        uid = str(self.get("StudyInstanceUID") or self.path.parent)
+        return uid, str(self.get("PatientID")), str(self.get("PatientName"))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -134,23 +172,32 @@ def _check_inflated_size(path: Path) -> None:
                 raise RefusedError(f"{path} is over the limit of {MAX_INFLATED_BYTES >> 20} MB for deflated DICOM.")
 
 
-def read_frames(path: Path, brief: bool) -> tuple[list[Frame], dict[Path, RefusedError]]:
+def read_frames(files: list[Path], brief: bool) -> tuple[list[Frame], dict[Path, RefusedError]]:
     """The frames of every image, each once however often it was copied, and the files that could not be read."""
-    frames: dict[tuple[Any, ...], list[Frame]] = {}
+    alike: dict[tuple[str, ...], list[list[Frame]]] = defaultdict(list)
     unreadable = {}
-    for file in dicom_files(path):
+    for file in files:
         try:
             with parsing(file):
                 if found := _frames(file, brief):
-                    # Some anonymisers give every file the same UID.
-                    keywords = ("SOPInstanceUID", "SeriesInstanceUID", "SeriesNumber", "InstanceNumber")
-                    copy = tuple(str(found[0].get(keyword)) for keyword in (*keywords, "ImagePositionPatient"))
-                    frames.setdefault(copy if found[0].get("SOPInstanceUID") else (file,), found)
+                    keywords = ("SOPInstanceUID", "SeriesNumber", "InstanceNumber", "ImagePositionPatient")
+                    alike[tuple(str(found[0].get(keyword)) for keyword in keywords)].append(found)
         except RefusedError as refusal:
             unreadable[file] = refusal
-    if not frames:
-        raise next(iter(unreadable.values()), RefusedError(f"{path} holds DICOM, but no images."))
-    return [frame for found in frames.values() for frame in found], unreadable
+    return [frame for same in alike.values() for found in _without_copies(same) for frame in found], unreadable
+
+
+def _without_copies(files: list[list[Frame]]) -> list[list[Frame]]:
+    """Some anonymisers give every file the same UID, or none, so only the pixels can tell a copy."""
+    if len(files) == 1:
+        return files
+    distinct: dict[bytes, list[Frame]] = {}
+    for found in files:
+        with parsing(found[0].path):
+            dataset = read_header(found[0].path)
+            pixels = dataset.get("PixelData") or dataset.FloatPixelData
+            distinct.setdefault(hashlib.sha256(pixels).digest(), found)
+    return list(distinct.values())
 
 
 def _frames(path: Path, brief: bool) -> list[Frame]:
@@ -175,11 +222,3 @@ def _nested(items: Any) -> Iterator[Dataset]:
             if not tag.is_private and item[tag].VR == "SQ":
                 yield from item[tag].value
                 yield from _nested(item[tag].value)
-
-
-def study_of(path: Path) -> tuple[str, ...]:
-    """What tells one study from another. A damaged file is taken for a study of its folder's."""
-    with suppress(RefusedError), quiet(), parsing(path):
-        dataset = read_header(path, brief=True)
-        return tuple(str(dataset.get(keyword)) for keyword in ("StudyInstanceUID", "PatientID", "PatientName"))
-    return (str(path.parent),)

@@ -13,6 +13,9 @@ from cordseg.io.dicom import jpeg
 from cordseg.io.dicom.frames import Frame, read_header
 from cordseg.io.guards import parsing
 
+_GREY = {"SamplesPerPixel": 1, "PhotometricInterpretation": "MONOCHROME2"}
+"""What an MR image is if its header no longer says."""
+
 
 def read_pixels(frames: list[Frame]) -> np.ndarray:
     """Shape (frames, rows, columns), with bright meaning strong."""
@@ -41,11 +44,13 @@ def read_pixels(frames: list[Frame]) -> np.ndarray:
 
 
 def _with_pixels(frame: Frame) -> Dataset:
-    """The survey of a study may have stopped short of them."""
-    if "PixelData" in frame.dataset:
-        return frame.dataset
+    """The survey of a study may have stopped short of the pixels."""
     with parsing(frame.path):
-        return read_header(frame.path)
+        dataset = frame.dataset if "PixelData" in frame.dataset else read_header(frame.path)
+        for keyword, usual in _GREY.items():
+            if not dataset.get(keyword):
+                setattr(dataset, keyword, usual)
+        return dataset
 
 
 def _syntax(dataset: Dataset) -> uid.UID:

@@ -1,6 +1,7 @@
 """Frames sorted into series, and a series into its parts: echoes, planes, stacks, and magnitude or phase."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,12 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from cordseg.errors import RefusedError
 from cordseg.io.dicom.frames import Frame
 from cordseg.io.gradients import UNWEIGHTED_B
 from cordseg.io.guards import parsing
+from cordseg.io.slices import even_step, group_by_position
 
 SAME_COSINE = 2e-3
 """Direction cosines of one stack differ by less than this, however coarsely they were rounded."""
+SAME_ECHO_MS = 2.0
+"""The slices of one stack may differ this much in echo time. The echoes of a spin echo lie further apart."""
 _NOT_MAGNITUDE = {"P", "PHASE", "R", "REAL", "I", "IMAGINARY"}
 _DIXON = {"W": "water", "WATER": "water", "F": "fat", "FAT": "fat", "IP": "in phase", "IN_PHASE": "in phase"}
 _DIXON |= {"OP": "opposed phase", "OUT_PHASE": "opposed phase", "OPP_PHASE": "opposed phase"}
@@ -23,13 +28,16 @@ _DIXON |= {"OP": "opposed phase", "OUT_PHASE": "opposed phase", "OPP_PHASE": "op
 class Series:
     key: str
     """What `--series` takes: the series number, with `.1`, `.2` where parts or studies share it."""
-    identity: tuple[Any, ...]
-    """The same for all parts of one DICOM series."""
     frames: list[Frame]
 
     @property
-    def folders(self) -> set[Path]:
-        return {frame.path.parent for frame in self.frames}
+    def identity(self) -> tuple[int, str, str]:
+        """The same for all parts of one DICOM series."""
+        return _identity(self.first)
+
+    @cached_property
+    def folders(self) -> frozenset[Path]:
+        return frozenset(frame.path.parent for frame in self.frames)
 
     @property
     def first(self) -> Frame:
@@ -37,10 +45,8 @@ class Series:
 
     @property
     def plane(self) -> str:
-        cosines = self.first.vector("ImageOrientationPatient")
-        if cosines is None:
-            return ""
-        return ("sagittal", "coronal", "axial")[np.abs(np.cross(cosines[:3], cosines[3:])).argmax()]
+        cosines = self.first.cosines
+        return "" if cosines is None else ("sagittal", "coronal", "axial")[np.abs(np.cross(*cosines)).argmax()]
 
     @property
     def echo_ms(self) -> float:
@@ -80,43 +86,95 @@ def _component(frame: Frame) -> str:
     return next((_DIXON[word] for word in words if word in _DIXON), "")
 
 
+def _identity(frame: Frame) -> tuple[int, str, str]:
+    with parsing(frame.path):
+        return (
+            int(frame.number("SeriesNumber")),
+            str(frame.get("StudyInstanceUID")),
+            str(frame.get("SeriesInstanceUID")),
+        )
+
+
+def _grouped(frames: Iterable[Frame], key: Callable[[Frame], Hashable]) -> list[list[Frame]]:
+    groups = defaultdict(list)
+    for frame in frames:
+        groups[key(frame)].append(frame)
+    return list(groups.values())
+
+
 def split_series(frames: list[Frame]) -> list[Series]:
-    parts: dict[tuple[Any, ...], list[Frame]] = defaultdict(list)
-    planes: dict[tuple[Any, ...], list[np.ndarray]] = defaultdict(list)
+    named = _grouped(frames, _identity)
+    parts = [part for series in named if len(series) > 1 for part in _parts(series)]
+    # Some anonymisers give each file a series of its own. Three slices lie evenly only if they belong together.
+    for lone in _grouped((series[0] for series in named if len(series) == 1), lambda frame: frame.path.parent):
+        for part in _parts(lone):
+            parts += [part] if _count_even_slices(part) > 2 else [[frame] for frame in part]
+    stacks = [stack for part in parts for scan in _scans(part) for stack in _acquisitions(scan)]
+    stacks.sort(key=lambda stack: _identity(stack[0]))
+    numbers = [_identity(stack[0])[0] for stack in stacks]
+    totals, seen = Counter(numbers), Counter[int]()
+    found = []
+    for number, stack in zip(numbers, stacks, strict=True):
+        seen[number] += 1
+        found.append(Series(f"{number}.{seen[number]}" if totals[number] > 1 else str(number), stack))
+    return found
+
+
+def _parts(frames: list[Frame]) -> list[list[Frame]]:
+    parts = defaultdict(list)
+    echoes: list[Any] = []
+    planes: list[Any] = []
     for frame in frames:
         with parsing(frame.path):
-            uids = (str(frame.get(keyword)) for keyword in ("StudyInstanceUID", "SeriesInstanceUID"))
-            series = (int(frame.number("SeriesNumber")), *uids)
-            plane = _plane_number(planes[series], frame.vector("ImageOrientationPatient"))
-            part = (round(_echo_ms(frame)), _component(frame), plane, str(frame.get("StackID")), frame.shape)
-        parts[series + part].append(frame)
-    stacks = [(key[:3], stack) for key in sorted(parts) for stack in _acquisitions(parts[key])]
-    totals, seen = Counter(identity[0] for identity, _ in stacks), Counter[int]()
-    found = []
-    for identity, stack in stacks:
-        number = identity[0]
-        seen[number] += 1
-        found.append(Series(f"{number}.{seen[number]}" if totals[number] > 1 else str(number), identity, stack))
-    return found
+            echo_ms = echoes[_number_among(echoes, _echo_ms(frame), SAME_ECHO_MS)]
+            plane = -1 if frame.cosines is None else _number_among(planes, frame.cosines, SAME_COSINE)
+            parts[echo_ms, _component(frame), plane, str(frame.get("StackID")), frame.shape].append(frame)
+    return [parts[key] for key in sorted(parts)]
+
+
+def _number_among(known: list[Any], value: Any, tolerance: float) -> int:
+    """The index of the first known value that is close to this one, which is added if there is none."""
+    if known and (close := np.abs(np.subtract(known, value)).reshape(len(known), -1).max(axis=1) < tolerance).any():
+        return int(close.argmax())
+    known.append(value)
+    return len(known) - 1
+
+
+def _count_even_slices(frames: list[Frame]) -> int:
+    """The number of slices, or 0 if they make no even stack."""
+    cosines = frames[0].cosines
+    if cosines is None or any(frame.position is None for frame in frames):
+        return 0
+    positions, normal = np.array([frame.position for frame in frames]), np.cross(*cosines)
+    slices = [group[0] for group in group_by_position(positions, normal)]
+    try:
+        even_step("", positions[slices], normal, 0)
+    except RefusedError:
+        return 0
+    return len(slices)
+
+
+def _scans(frames: list[Frame]) -> list[list[Frame]]:
+    """Scans that an anonymiser ran into one series, apart: by folder and protocol, if that gives each a stack."""
+
+    def protocol(frame: Frame) -> Hashable:
+        times = (frame.number(keyword) for keyword in ("RepetitionTime", "InversionTime"))
+        return frame.path.parent, str(frame.get("SeriesDescription")), *times
+
+    if any(frame.b_value for frame in frames) or _count_even_slices(frames) == len(frames):
+        return [frames]
+    scans = _grouped(frames, protocol)
+    return scans if all(_count_even_slices(scan) == len(scan) > 1 for scan in scans) else [frames]
 
 
 def _acquisitions(frames: list[Frame]) -> list[list[Frame]]:
     """Repeats of a stack in one series, apart. Acquisitions that interleave, or that differ in weighting, are one."""
+
+    def repeat(frame: Frame) -> tuple[float, ...]:
+        return tuple(map(frame.number, ("AcquisitionNumber", "TemporalPositionIdentifier", "EchoNumbers")))
+
     places = {str(frame.get("ImagePositionPatient")) for frame in frames}
     if len(places) in (1, len(frames)) or any(frame.b_value for frame in frames):
         return [frames]
-    repeats = defaultdict(list)
-    for frame in frames:
-        keywords = ("AcquisitionNumber", "TemporalPositionIdentifier", "EchoNumbers")
-        repeats[tuple(frame.number(keyword) for keyword in keywords)].append(frame)
-    whole = all(len(repeat) == len(places) for repeat in repeats.values())
-    return [repeats[key] for key in sorted(repeats)] if whole else [frames]
-
-
-def _plane_number(known: list[np.ndarray], cosines: np.ndarray | None) -> int:
-    if cosines is None:
-        return -1
-    if known and (close := np.abs(np.array(known) - cosines).max(axis=1) < SAME_COSINE).any():
-        return int(close.argmax())
-    known.append(cosines)
-    return len(known) - 1
+    repeats = _grouped(sorted(frames, key=repeat), repeat)
+    return repeats if all(len(each) == len(places) for each in repeats) else [frames]

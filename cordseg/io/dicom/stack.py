@@ -19,20 +19,32 @@ _CONVERT = "Convert it to NIfTI with dcm2niix."
 
 
 def stack_anatomy(path: Path, series: Series, options: ScanOptions) -> Stored:
-    first = series.first
-    if all(first.get(keyword) is not None for keyword in ("ImageOrientationPatient", "ImagePositionPatient")):
-        slices, to_ras = _grid(path, series, series.frames)
-        if (repeats := max(map(len, slices))) > 1:
-            raise RefusedError(f"{path}: {series} has {repeats} images of the same slice. Give one volume.")
-        return Stored(_voxels(path, slices), to_ras, f"DICOM {series}")
-    # A screen capture, or a scan stripped of its geometry.
-    frames = sorted(series.frames, key=lambda frame: (frame.number("InstanceNumber"), frame.index))
-    pixel_mm = None if options.pixel_size_mm else first.vector("PixelSpacing")
-    spacing = (
-        picture_spacing(path, options) if pixel_mm is None else np.append(pixel_mm[::-1], options.slice_spacing_mm)
-    )
-    doubt = "The DICOM files do not say how the scan lies in the body, so they are read as sagittal pictures."
-    return as_picture(_voxels(path, [[frame] for frame in frames]), spacing, f"DICOM {series}", (doubt,))
+    first, frames, source = series.first, series.frames, f"DICOM {series}"
+    pixel_mm, slice_mm = first.pixel_mm, first.slice_mm or options.slice_spacing_mm
+    if pixel_mm is None or (first.cosines is None and options.pixel_size_mm):
+        pixel_mm = picture_spacing(path, options)[:2]
+    if first.cosines is None:  # a screen capture, or a scan stripped of its geometry
+        doubt = (
+            "The DICOM files do not say how the scan lies in the body, so they are read as sagittal pictures. "
+            f"Check that a pixel is {pixel_mm[0]:.3g} mm wide."
+        )
+        return as_picture(_voxels(path, _in_order(frames)), np.append(pixel_mm, slice_mm), source, (doubt,))
+    places = {str(frame.position) for frame in frames}
+    if len(places) == 1 and (first.position is None or len(frames) > 1):
+        doubt = f"The DICOM files do not say where the slices lie, so they are taken in order, {slice_mm:.3g} mm apart."
+        to_ras = _to_ras(first.cosines, pixel_mm, np.cross(*first.cosines) * slice_mm, np.zeros(3))
+        doubts = (f"{doubt} Left and right may be swapped.",) * (len(frames) > 1)
+        return Stored(_voxels(path, _in_order(frames)), to_ras, source, doubts)
+    slices, to_ras = _grid(path, series, frames, pixel_mm)
+    if (repeats := max(map(len, slices))) > 1:
+        raise RefusedError(f"{path}: {series} has {repeats} images of the same slice. Give one volume.")
+    return Stored(_voxels(path, slices), to_ras, source)
+
+
+def _in_order(frames: list[Frame]) -> list[list[Frame]]:
+    """A slice for each frame. Where the header gives no order, that of the files' names stays."""
+    ordered = sorted(frames, key=lambda frame: (frame.number("SliceLocation"), frame.number("InstanceNumber")))
+    return [[frame] for frame in ordered]
 
 
 def stack_diffusion(path: Path, series: Series) -> Stored:
@@ -43,7 +55,7 @@ def stack_diffusion(path: Path, series: Series) -> Stored:
             f"{path}: {series} has no b-values and directions in the standard DICOM tags. "
             "If it is a diffusion scan, convert it to NIfTI with dcm2niix, which reads the makers' private tags."
         )
-    slices, to_ras = _grid(path, series, frames)
+    slices, to_ras = _grid(path, series, frames, frames[0].pixel_mm)
     counts = Counter(map(len, slices))
     if len(counts) > 1:
         raise RefusedError(f"{path}: {series} lacks images: its slices have from {min(counts)} to {max(counts)} each.")
@@ -66,27 +78,28 @@ def _by_weighting(frames: list[Frame]) -> dict[tuple[bytes, int], Frame]:
     return keyed
 
 
-def _grid(path: Path, series: Series, frames: list[Frame]) -> tuple[list[list[Frame]], np.ndarray]:
+def _grid(
+    path: Path, series: Series, frames: list[Frame], pixel_mm: np.ndarray | None
+) -> tuple[list[list[Frame]], np.ndarray]:
     """The frames of each slice, in order along the normal, and the matrix to RAS."""
     first = frames[0]
     if "MOSAIC" in first.words("ImageType"):
         raise RefusedError(f"{path}: {series} is a Siemens mosaic. {_CONVERT}")
-    cosines, pixel_mm = first.vector("ImageOrientationPatient"), first.vector("PixelSpacing")
-    if cosines is None or pixel_mm is None:
+    if first.cosines is None or pixel_mm is None:
         raise RefusedError(f"{path}: {series} does not record its pixel size or its plane.")
     for frame in frames:
-        own_mm = frame.vector("PixelSpacing")
-        if frame.get("ImagePositionPatient") is None or own_mm is None or not np.allclose(own_mm, pixel_mm, 1e-3):
+        own_mm = frame.pixel_mm
+        if frame.position is None or (own_mm is not None and not np.allclose(own_mm, pixel_mm, 1e-3)):
             raise damaged(frame.path, "it lacks its position, or its pixel size is not that of its series")
-    across, down = (axis / np.linalg.norm(axis) for axis in cosines.reshape(2, 3))
-    normal = np.cross(across, down)
-    positions = np.array([frame.vector("ImagePositionPatient") for frame in frames])
+    positions, normal = np.array([frame.position for frame in frames]), np.cross(*first.cosines)
     groups = group_by_position(positions, normal)
-    thickness_mm = abs(first.number("SpacingBetweenSlices")) or first.number("SliceThickness")
-    step = even_step(f"{path}: {series}", positions[[group[0] for group in groups]], normal, thickness_mm)
-    # PixelSpacing gives the distance between rows first.
-    to_lps = affine(np.column_stack([across * pixel_mm[1], down * pixel_mm[0], step]), positions[groups[0][0]])
-    return [[frames[n] for n in group] for group in groups], LPS_TO_RAS @ to_lps
+    step = even_step(f"{path}: {series}", positions[[group[0] for group in groups]], normal, first.slice_mm)
+    to_ras = _to_ras(first.cosines, pixel_mm, step, positions[groups[0][0]])
+    return [[frames[n] for n in group] for group in groups], to_ras
+
+
+def _to_ras(cosines: np.ndarray, pixel_mm: np.ndarray, step: np.ndarray, origin: np.ndarray) -> np.ndarray:
+    return LPS_TO_RAS @ affine(np.column_stack([cosines.T * pixel_mm, step]), origin)
 
 
 def _voxels(path: Path, slices: list[list[Frame]]) -> np.ndarray:
