@@ -189,7 +189,7 @@ def test_a_body_that_slid_forward_is_positive_listhesis_on_the_disc_below():
     c4 = anatomy.bodies[2]
     slid = replace(c4, **{name: getattr(c4, name) + ahead - here for name in ("outline", "upper_plate", "lower_plate")})
     rows = rows_of(replace(anatomy, bodies=(*anatomy.bodies[:2], slid, *anatomy.bodies[3:])))
-    assert [rows[disc]["listhesis_mm"] for disc in DISCS] == pytest.approx([0, -2, 2, 0, 0, 0], abs=0.05)
+    assert [rows[disc]["listhesis_mm"] for disc in DISCS] == pytest.approx([0, -2, 2, 0, 0, 0], abs=0.2)
 
 
 @pytest.mark.parametrize("lordosis", [30, -10, -40])

@@ -93,6 +93,20 @@ def test_outlines_follow_the_bodies_and_discs():
     assert min(overlap[disc.name] for disc in phantom.anatomy.discs) > 0.6
 
 
+@pytest.mark.parametrize("slip_mm", [-3, 0, 3])
+def test_a_slipped_body_shows_as_listhesis_though_less_than_in_full(slip_mm):
+    phantom = neck(lordosis_deg=0)
+    disc = next(disc for disc in phantom.anatomy.discs if disc.name == "C4-C5")
+    pixel_mm = phantom.anatomy.plane.pixel_mm
+    index = np.indices(phantom.anatomy.plane.pixels.shape, float)
+    along_mm, across_mm = curves.locate(phantom.anatomy.path, np.moveaxis(index, 0, -1) * pixel_mm)
+    above_mm = curves.locate(phantom.anatomy.path, disc.centre)[0] - along_mm
+    reach_mm = np.interp(across_mm, [-8, -4], [1.5, 10])  # The bodies step across the disc; the cord bends gently.
+    index[1] += slip_mm / pixel_mm[1] * (0.5 + 0.5 * (above_mm / reach_mm).clip(-1, 1))
+    result = Pipeline(altered(phantom, lambda voxels: ndimage.map_coordinates(voxels[0], index, order=1)[None])).run()
+    assert row(result, "C4-C5")["listhesis_mm"] == pytest.approx(0.75 * slip_mm, abs=0.3 + 0.2 * abs(slip_mm))
+
+
 @settings(max_examples=6)
 @given(st.floats(-3, 4), st.floats(-1, 1))
 def test_the_scanners_units_do_not_matter(log_gain, offset):

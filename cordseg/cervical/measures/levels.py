@@ -32,7 +32,7 @@ def levels_along(anatomy: Anatomy, axis: np.ndarray) -> list[Level]:
     named = [(body, body.levels) for body in anatomy.bodies if body.levels]
     if not named:
         return []
-    along, across = curves.locate(axis, np.array([(body.upper_plate[-1], body.lower_plate[-1]) for body, _ in named]))
+    along = curves.locate(axis, np.array([(body.upper_plate[-1], body.lower_plate[-1]) for body, _ in named]))[0]
     levels = []
     for (body, numbers), (top, bottom) in zip(named, along, strict=True):
         share = min(0.5, C2_MIDDLE_MM / max(bottom - top, C2_MIDDLE_MM)) if numbers == range(C2, C2 + 1) else 0.5
@@ -44,7 +44,7 @@ def levels_along(anatomy: Anatomy, axis: np.ndarray) -> list[Level]:
     for n, ((above, upper), (below, lower)) in enumerate(pairwise(named)):
         if (name := disc_name(upper, lower)) in present:
             height = _disc_height(above.lower_plate, below.upper_plate)
-            slip = float(across[n + 1, 0] - across[n, 1])
+            slip = _listhesis(above, below)
             levels.append(
                 Level(name, "disc", (along[n, 1] + along[n + 1, 0]) / 2, disc_height_mm=height, listhesis_mm=slip)
             )
@@ -54,6 +54,16 @@ def levels_along(anatomy: Anatomy, axis: np.ndarray) -> list[Level]:
 def _direction(*plates: np.ndarray) -> np.ndarray:
     """The mean direction, from the front corner to the back corner, of end plates."""
     return curves.tangents(np.sum([plate[[0, -1]] for plate in plates], 0))[0]
+
+
+def _listhesis(above: Body, below: Body) -> float:
+    """How far the upper body's back corner lies in front of the lower body's, square to their back walls.
+
+    The cord is no guide here, because it bends over the step. Nor is the back of C2, which leans with the dens.
+    """
+    bodies = [below] if C2 in (above.levels or ()) else [above, below]
+    down = np.sum([body.lower_plate[-1] - body.upper_plate[-1] for body in bodies], 0)
+    return float(-curves.locate(below.upper_plate[-1] + np.outer([0, 1], down), above.lower_plate[-1])[1])
 
 
 def _disc_height(upper: np.ndarray, lower: np.ndarray) -> float:

@@ -10,12 +10,12 @@ from cordseg.cervical.robust.rungs import FORWARD_MM, ROWS_PER_MM, STEP_MM, Colu
 from cordseg.cervical.robust.trace import pair_cost, trace, trace_pair
 
 DISC_REACH_MM = 3.0
-"""Rows this near a rung hold no marrow, and the wall goes straight through them."""
+"""Rows this near a rung hold no marrow, and the wall may step there."""
 CORE_MM = (5, 12)
 """Surely marrow, in a neck of size 1."""
 MARROW_TOLERANCE, BRIGHTER_SHARE, MARROW_GAIN, OTHER_TISSUE_COST = 0.45, 0.6, 0.2, 0.3
 """Taking in marrow gains a little and other tissue costs; brighter tissue costs less, as it may be fatty marrow."""
-STIFFNESS = 1.6
+STIFFNESS, DISC_STIFFNESS = 1.6, 0.6
 THINNEST_MM = 5
 BACK_WALL_MM, BACK_WALL_PULL = 2.0, 0.01
 BODY_DEPTH_MM, BODY_DEPTH_PULL = 16.0, 0.005
@@ -73,16 +73,22 @@ def find_walls(strip: ColumnStrip, lines_mm: np.ndarray, discs: slice, size: flo
     total, weight = ndimage.gaussian_filter1d(np.stack([values * in_body, in_body])[..., _core(size)].mean(-1), 4)
     back, front = in_body * np.stack(_edge_rewards(values, (total / (weight + 1e-6))[:, None], size))
 
-    def follow(reward: np.ndarray, columns: slice) -> np.ndarray:
-        return FORWARD_MM[columns][trace(reward[:, columns], STIFFNESS * STEP_MM**2, 2)]
-
     divide_mm = np.mean(CORE_MM) * size
+    in_disc = ~in_body[:, span(0, divide_mm)].all(1)
+
+    def follow(reward: np.ndarray, columns: slice) -> np.ndarray:
+        return FORWARD_MM[columns][
+            trace(reward[:, columns], np.where(in_disc, DISC_STIFFNESS, STIFFNESS) * STEP_MM**2, 2)
+        ]
+
     back_mm = follow(back - BACK_WALL_PULL * (FORWARD_MM - BACK_WALL_MM) ** 2, span(-np.inf, divide_mm))
     depth_mm = FORWARD_MM - ndimage.gaussian_filter1d(back_mm, 8)[:, None]
     front -= BODY_DEPTH_PULL * (depth_mm - BODY_DEPTH_MM * size) ** 2
     front -= DISC_FRONT_PULL * (FORWARD_MM - _disc_front_mm(strip, lines_mm[discs], size)) ** 2
     front_mm = np.maximum(follow(front, span(divide_mm, np.inf)), back_mm + THINNEST_MM)
-    return _on_rows(strip, along_mm, np.stack([back_mm, front_mm]))
+    # Beside a disc each wall carries on from its own body, so that a slipped body keeps its corners.
+    own_rows = ndimage.distance_transform_edt(in_disc, return_indices=True)[1][0]
+    return _on_rows(strip, along_mm, np.stack([back_mm, front_mm])[:, own_rows])
 
 
 def find_dens(strip: ColumnStrip, walls_mm: np.ndarray, base_mm: float, size: float) -> tuple[np.ndarray, float]:
@@ -112,5 +118,5 @@ def find_dens(strip: ColumnStrip, walls_mm: np.ndarray, base_mm: float, size: fl
 
 
 def _on_rows(strip: ColumnStrip, along_mm: np.ndarray, walls_mm: np.ndarray) -> np.ndarray:
-    smooth_mm = ndimage.gaussian_filter1d(walls_mm, 1.5, mode="nearest")
+    smooth_mm = ndimage.gaussian_filter1d(walls_mm, 1.2, mode="nearest")
     return np.stack([np.interp(strip.along_mm, along_mm, wall) for wall in smooth_mm])
