@@ -123,6 +123,10 @@ def test_the_same_scan_gives_the_same_numbers():
     assert Pipeline(image).run().tables == Pipeline(image).run().tables
 
 
+def test_a_stricter_naming_margin_asks_for_review():
+    assert Pipeline(neck().image, Parameters(naming_margin=10)).run().status == "review"
+
+
 def test_a_fused_level_is_flagged_where_it_is():
     warnings = Pipeline(neck(fused="C5-C6").image).run().warnings
     assert [warning.split(".")[0] for warning in warnings] == ["No clear disc was seen at C5-C6"]

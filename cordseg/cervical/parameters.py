@@ -48,6 +48,15 @@ class Parameters(BaseParameters):
         limits=(40, 100),
         rare=True,
     )
+    naming_margin: float = parameter(
+        2.0,
+        "Naming margin",
+        "Ask for review unless the levels' names beat the next best count by this much.",
+        unit="log odds",
+        limits=(1, 10),
+        method="robust",
+        rare=True,
+    )
     least_cord_depth_px: int = _published(
         5, "Least cord depth", "The run of isointense pixels that f1 counts.", (1, 15)
     )

@@ -34,7 +34,7 @@ class Pipeline:
         self.image, self.parameters = image, parameters
         self._stack = Stack.of(image)
         quality.check_grid(self._stack)
-        self._method: Method = Robust()
+        self._method: Method = Robust(parameters)
         if parameters.method == "published":
             from cordseg.cervical.published.method import Published
 

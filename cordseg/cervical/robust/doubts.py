@@ -11,14 +11,14 @@ from cordseg.cervical.robust.ladder import CERVICAL_DISCS, PITCH_MM
 from cordseg.cervical.robust.strip import ACROSS_MM
 from cordseg.cervical.robust.survey import Survey
 
-SURE_MARGIN = 2.0
-"""Log odds over the next naming. Under it, a person must check."""
 UNSEEN_DISC, MISSED_DISC = -1.5, 0.0
 """Log odds: a rung below the first shows no disc, and a place between rungs above the second shows one."""
 PITCH_RANGE = (0.72, 1.3)
 """Of one level against the neck's others."""
 ADULT_SIZE = 1.3
 """No neck's discs lie farther apart than in a neck of this size."""
+TRUNK_MARGIN = 2.0
+"""With discs that far apart, and C2 in view by less than these log odds, the scan is of the trunk."""
 FEWEST_DISCS = 3
 OUTERMOST_SLICES = 1.3
 NO_CORD, SURE_CORD, RIVAL_SHARE = 2.0, 3.8, 0.75
@@ -72,7 +72,7 @@ def about_scan(found: Survey) -> Iterator[str]:
         yield "No spinal cord with a column of discs in front of it was found."
     elif _csf_brightness(found) < NOT_T2:
         yield "This does not look like a T2 scan: the CSF is no brighter than the cord."
-    elif far_apart and found.ladder.margin_in_view < SURE_MARGIN:
+    elif far_apart and found.ladder.margin_in_view < TRUNK_MARGIN:
         yield "This does not look like a neck: C2 is not in view, and the discs do not lie as cervical discs do."
 
 
@@ -100,12 +100,12 @@ def about_edges(found: Survey) -> Iterator[tuple[np.ndarray, str]]:
         yield middle, "The cord is bright around {}, which hides its edges. Check them there."
 
 
-def about_names(found: Survey) -> Iterator[str]:
+def about_names(found: Survey, sure_margin: float) -> Iterator[str]:
     """Doubts about which disc is C2-C3, which one named body settles."""
     pitches = _pitches(found)
-    if found.ladder.margin_in_view < SURE_MARGIN:
+    if found.ladder.margin_in_view < sure_margin:
         yield "C2 may lie above the image, so the names are unsure. Check them, and name one body."
-    elif found.ladder.margin < SURE_MARGIN:
+    elif found.ladder.margin < sure_margin:
         yield "The names are unsure: another count fits almost as well. Check C2 by its dens, and name one body."
     if len(pitches) and np.median(pitches) > ADULT_SIZE:
         yield "The discs lie too far apart for a neck. Check the region and the pixel size, and name one body."

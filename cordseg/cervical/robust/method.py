@@ -9,6 +9,7 @@ import numpy as np
 from cordseg.cervical import curves
 from cordseg.cervical.anatomy import Body, Disc, Edges
 from cordseg.cervical.levels import C2, NAMES, disc_name
+from cordseg.cervical.parameters import Parameters
 from cordseg.cervical.plane import Stack
 from cordseg.cervical.robust import doubts
 from cordseg.cervical.robust.bodies import Outlines
@@ -54,7 +55,10 @@ def faces_backwards(as_stored: Where, mirrored: Where) -> bool:
     return score(mirrored) > score(as_stored)
 
 
+@dataclass(frozen=True)
 class Robust:
+    parameters: Parameters
+
     def locate(self, stack: Stack, slice_index: int | None, cord_points: np.ndarray) -> Located:
         found = survey(stack, slice_index, cord_points)
         return Surveyed(
@@ -95,23 +99,19 @@ class Robust:
             for along_mm, sentence in doubts.about_count(found)
             if (np.abs(touched_mm - along_mm) > SETTLED_MM).all()
         ]
-        return TracedColumn(
-            bodies=tuple(bodies), warnings=tuple(doubts.about_names(found)), slips=tuple(slips), outlines=outlines
-        )
+        warnings = tuple(doubts.about_names(found, self.parameters.naming_margin))
+        return TracedColumn(bodies=tuple(bodies), warnings=warnings, slips=tuple(slips), outlines=outlines)
 
     def outline(
         self, located: Located, column: Column, bodies: tuple[Body, ...]
     ) -> tuple[tuple[Body, ...], tuple[Disc, ...]]:
         assert isinstance(located, Surveyed)
         assert isinstance(column, TracedColumn)
-        if bodies[0].levels and bodies[0].levels[0] == C2:
-            index = next(i for i, body in enumerate(column.bodies) if body.outline is bodies[0].outline)
-            bodies = (
-                replace(
-                    column.outlines.axis(index, len(bodies[0].levels)), centre=bodies[0].centre, levels=bodies[0].levels
-                ),
-                *bodies[1:],
-            )
+        top = bodies[0]
+        if top.levels and top.levels[0] == C2:
+            index = next(i for i, body in enumerate(column.bodies) if body.outline is top.outline)
+            axis = replace(column.outlines.axis(index, len(top.levels)), centre=top.centre, levels=top.levels)
+            bodies = (axis, *bodies[1:])
         discs = []
         for above, below in pairwise(bodies):
             assert above.levels and below.levels

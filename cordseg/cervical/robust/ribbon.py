@@ -29,7 +29,9 @@ WEIGHTS = {
     "walls": -6.0,
 }
 """Log odds of cord for each unit of a term: a logistic fit to the reference scans, rounded."""
-BIAS = -1.7
+BIAS = -4.7
+PATH_BONUS = 3.0
+"""The odds are those of any one place. A place that carries a path on is likelier than that."""
 REWARD_RANGE = (-2, 5)
 """No single step may end a path, or carry one: a compressed level looks nothing like the rest."""
 TURN_COST = 24.0
@@ -129,7 +131,7 @@ def find_ribbon(signal: Signal, clicks: np.ndarray) -> Ribbon:
     """The most cord-like path, through the plane points `clicks` if there are any."""
     directions = [(core, sum(WEIGHTS[name] * terms[name] for name in terms)) for core, terms in ribbon_terms(signal)]
     cores, odds = (np.stack(part, 1) for part in zip(*directions, strict=True))
-    odds += BIAS + CLICK_BIAS * bool(len(clicks))
+    odds += BIAS + PATH_BONUS + CLICK_BIAS * bool(len(clicks))
     rows, columns = np.arange(len(odds)), np.arange(odds.shape[2])
     guide = np.zeros_like(odds)
     for down, back in clicks:

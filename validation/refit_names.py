@@ -1,4 +1,4 @@
-"""`python -m validation.refit`: fit the weights that name the levels, and test them on patients left out of the fit."""
+"""`python -m validation.refit_names`: fit the weights that name the levels, and test them on patients left out."""
 
 from dataclasses import dataclass
 
@@ -6,8 +6,9 @@ import numpy as np
 from scipy import ndimage, optimize, special
 
 from cordseg.cervical import curves
+from cordseg.cervical.parameters import Parameters
 from cordseg.cervical.plane import Stack
-from cordseg.cervical.robust import doubts, ladder, landmarks
+from cordseg.cervical.robust import ladder, landmarks
 from cordseg.cervical.robust.survey import survey
 from cordseg.errors import RefusedError
 from validation.alterations import alterations
@@ -71,7 +72,7 @@ def main() -> None:
     for altered in (False, True):
         odds = [(c.terms @ weights[c.patient], c.right) for c in choices if c.altered == altered]
         margins = np.array([values[right].max() - values[~right].max() for values, right in odds])
-        wrong, sure = margins < 0, np.abs(margins) >= doubts.SURE_MARGIN
+        wrong, sure = margins < 0, np.abs(margins) >= Parameters().naming_margin
         kind = "altered" if altered else "original"
         print(
             f"{len(margins)} {kind}: {wrong.sum()} wrong, {(wrong & sure).sum()} of them sure; {(~sure).sum()} unsure"
