@@ -21,13 +21,7 @@ include(${Slicer_USE_FILE})
 
 # The whole Python package is installed beside the modules.
 file(GLOB_RECURSE package_scripts RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS cordseg/*.py)
-file(GLOB_RECURSE package_resources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cordseg/*)
-list(FILTER package_resources EXCLUDE REGEX "\\.pyc?$")
-slicerMacroBuildScriptedModule(
-  NAME cordseg
-  SCRIPTS ${package_scripts}
-  RESOURCES ${package_resources}
-  )
+slicerMacroBuildScriptedModule(NAME cordseg SCRIPTS ${package_scripts})
 
 add_subdirectory(CervicalCordSeg)
 add_subdirectory(DTICordSeg)

@@ -12,7 +12,6 @@ from CervicalCordSegLib import handles
 from CervicalCordSegLib.logic import MEASUREMENTS, CervicalCordSegLogic
 from cordseg.cervical.masks import CORD, rasterise
 from cordseg.mrml import segments
-from cordseg.mrml.module import ensurePackages
 
 NAMES = ["C2", "C3", "C4", "C5", "C6", "C7", "T1"]
 
@@ -22,8 +21,7 @@ class CervicalCordSegTest(ScriptedLoadableModuleTest):
         slicer.mrmlScene.Clear()
 
     def test_detectReviewMeasure(self) -> None:
-        ensurePackages()
-        from cordseg.agreement import jaccard
+        from cordseg.agreement import jaccard  # here, to spare Slicer's start-up
         from cordseg.cervical.phantom import make_phantom
 
         phantom = make_phantom(stenosis={"C5-C6": 0.5})

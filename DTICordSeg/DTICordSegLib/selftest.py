@@ -10,7 +10,6 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleTest
 
 from cordseg.dti.segments import CORD, HEMORRHAGE, SPARED
 from cordseg.mrml import segments
-from cordseg.mrml.module import ensurePackages
 from DTICordSegLib.logic import DTICordSegLogic
 
 LEAST_OVERLAPS = {CORD: 0.95, HEMORRHAGE: 0.85, SPARED: 0.88}
@@ -21,8 +20,7 @@ class DTICordSegTest(ScriptedLoadableModuleTest):
         slicer.mrmlScene.Clear()
 
     def test_cropApplyMeasure(self) -> None:
-        ensurePackages()
-        from cordseg.agreement import jaccard
+        from cordseg.agreement import jaccard  # here, to spare Slicer's start-up
         from cordseg.dti.phantom import make_phantom
 
         phantom = make_phantom(injury=1, hemorrhage="edge", roll_degrees=90)

@@ -121,13 +121,12 @@ class ScriptedLoadableModuleTest(unittest.TestCase):
             self.tearDown()
 
 
-def pip_ensure(requirements, requester=None):
+def pip_ensure(requirement, requester=None):
     """A user who declines every installation."""
-    for requirement in requirements:
-        try:
-            importlib.metadata.version(requirement.partition(">=")[0])
-        except importlib.metadata.PackageNotFoundError:
-            raise RuntimeError("User declined package installation") from None
+    try:
+        importlib.metadata.version(requirement.partition(">=")[0])
+    except importlib.metadata.PackageNotFoundError:
+        raise RuntimeError("User declined package installation") from None
 
 
 class SampleDataLogic:
@@ -164,7 +163,7 @@ def install():
         tr=lambda text: slicer.app.translate("", text),
         translate=lambda *args: slicer.app.translate(*args),
     )
-    provide("slicer.packaging", pip_ensure, load_requirements=lambda path: Path(path).read_text().split())
+    provide("slicer.packaging", pip_ensure)
     provide(
         "slicer.ScriptedLoadableModule",
         ScriptedLoadableModule,

@@ -15,10 +15,13 @@ from cmake import CMAKE_BIN_DIR
 
 from cordseg.io.results.volumes import nifti
 from Testing.host import application
+from Testing.io.scans import sagittal
+from Testing.io.writers import write_bruker
 from Testing.slicer.cervical import NAMES, phantom
 
 ROOT = Path(__file__).resolve().parents[2]
 MODULES = sorted(path.parent.name for path in ROOT.glob("*/CMakeLists.txt"))
+NOT_BUNDLED = {"skimage", "matplotlib", "tqdm", "nibabel", "nrrd", "brukerapi", "distributed", "psutil"}
 
 
 def run(*command):
@@ -74,8 +77,11 @@ def test_run_test_passes_from_the_staged_tree_and_fails_without_one_of_its_files
 
 
 @pytest.mark.parametrize("name", MODULES)
-def test_a_module_loads_from_a_checkout_and_shows_its_panel_without_scikit_image(name):
-    code = "import sys; modules[0].open(); assert not {'skimage', 'matplotlib', 'tqdm'} & sys.modules.keys()"
+def test_a_module_runs_from_a_checkout_on_only_what_slicer_bundles(name):
+    code = (
+        f"import sys; assert not sys.modules.keys() & {NOT_BUNDLED}; sys.modules.update(dict.fromkeys({NOT_BUNDLED})); "
+        "modules[0].open(); modules[0].instance.runTest(); import cordseg.batch.worklist, cordseg.io.dicom"
+    )
     succeed(sys.executable, "-m", "Testing.host", ROOT / name, code)
 
 
@@ -88,16 +94,20 @@ def test_slicer_recognises_the_module_in_a_dropped_folder(name):
     assert [path.name for path in (ROOT / name).glob("*.py")] == [f"{name}.py"]
 
 
-def test_nothing_runs_if_the_user_declines_scikit_image(user, monkeypatch):
+def test_only_a_bruker_scan_asks_for_an_installation(user, monkeypatch, tmp_path):
     def missing(name):
         raise importlib.metadata.PackageNotFoundError(name)
 
+    user.widget.askForFolder = lambda title: str(write_bruker(sagittal(), tmp_path / "1"))
     with monkeypatch.context() as patch:
         patch.setattr(importlib.metadata, "version", missing)
+        user.widget.scan.loadFolder.click()
+        assert "Agree to install it" in user.message and not user.logic.volume
         user.detect()
-    assert "needs scikit-image" in user.message and not user.logic.started
-    user.widget.detectButton.click()
-    assert user.names() == NAMES
+        assert user.names() == NAMES
+    user.widget.askForFolder = lambda title: str(tmp_path / "1")
+    user.widget.scan.loadFolder.click()
+    assert user.logic.image.shape == sagittal().shape
 
 
 def sample(name):

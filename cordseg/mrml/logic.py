@@ -18,7 +18,7 @@ from cordseg.errors import RefusedError
 from cordseg.image import Image, transform
 from cordseg.io.corrections import from_dict, to_dict
 from cordseg.mrml import segments, tables, volumes
-from cordseg.mrml.module import ensurePackages
+from cordseg.mrml.packages import ensureReader
 from cordseg.mrml.study import VOLUME, Study
 from cordseg.mrml.volumes import Node
 from cordseg.mrml.worklist import WorklistReview
@@ -77,6 +77,7 @@ class WorkflowLogic(ScriptedLoadableModuleLogic):
     def load(self, path: str | PathLike[str], **options: Any) -> Node:
         """Read a scan as the command line does, with the same reader options, and choose it."""
         path = Path(path).absolute()
+        ensureReader(path)
         return self.addScan(self.workflow.read(path, options), path.name, path=path, options=options)
 
     def addScan(self, image: Image, name: str, **reading: Any) -> Node:
@@ -192,7 +193,6 @@ class WorkflowLogic(ScriptedLoadableModuleLogic):
         """The workflow's pipeline on the chosen volume. It keeps its stages' results."""
         image, parameters = self.image, self.parameters
         if (image, parameters) != self._pipelineKey:
-            ensurePackages()
             self._pipeline = self.workflow.part("pipeline").Pipeline(image, parameters)
             self._pipelineKey = (image, parameters)
         return self._pipeline

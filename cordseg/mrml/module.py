@@ -1,16 +1,11 @@
-"""What both modules do when Slicer starts, and before they first run."""
+"""What both modules do when Slicer starts."""
 
-from importlib import import_module
-from pathlib import Path
-from subprocess import CalledProcessError
 from typing import Any
 
 import slicer
-from slicer.i18n import tr as _
 from slicer.i18n import translate
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
-from cordseg.errors import RefusedError
 from cordseg.mrml import views, volumes
 from cordseg.workflows import Workflow
 
@@ -52,22 +47,8 @@ class WorkflowModule(ScriptedLoadableModule):
         """List a phantom in Sample Data. It is made on the spot, with the keywords of `make_phantom`."""
 
         def make(_source: Any) -> volumes.Node:
-            ensurePackages()
             volume = volumes.addVolume(workflow.part("phantom").make_phantom(**keywords).image, name)
             slicer.util.setSliceViewerLayers(background=volume, fit=True)
             return volume
 
         self.registerSample(name, thumbnail, uris="", fileNames="", customDownloader=make)
-
-
-def ensurePackages() -> None:
-    """Install what Slicer does not bundle, if it is missing and the user agrees."""
-    packaging = import_module("slicer.packaging")
-    try:
-        packaging.pip_ensure(
-            packaging.load_requirements(Path(__file__).with_name("requirements.txt")), requester=EXTENSION
-        )
-    except RuntimeError:
-        raise RefusedError(_("This module needs scikit-image. Try again, and agree to install it.")) from None
-    except CalledProcessError:
-        raise RefusedError(_("scikit-image could not be installed. Check the network, and try again.")) from None

@@ -9,6 +9,7 @@ import vtk
 from slicer.i18n import tr as _
 from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
+from cordseg.edited_mask import bounding_box
 from cordseg.errors import RefusedError
 from cordseg.mrml.study import Study
 from cordseg.mrml.volumes import Node, ijkToRas
@@ -46,15 +47,6 @@ def maskOf(segmentation: Node, segmentId: str, volume: Node) -> np.ndarray:
         voxels = vtk_to_numpy(resampled.GetPointData().GetScalars()).reshape(resampled.GetDimensions()[::-1]).T
         mask[tuple(slice(first, last + 1) for first, last in extent)] = voxels > 0
     return mask
-
-
-def _box(voxels: np.ndarray) -> tuple[slice, ...]:
-    """The smallest that holds all but the zeros. Each axis is searched only within the sides already found."""
-    box = [slice(None)] * 3
-    for axis in (2, 1, 0):
-        (filled,) = voxels[tuple(box)].max(axis=tuple({0, 1, 2} - {axis})).nonzero()
-        box[axis] = slice(int(filled[0]), int(filled[-1]) + 1) if len(filled) else slice(0, 1)
-    return tuple(box)
 
 
 def checksum(mask: np.ndarray) -> int:
@@ -115,7 +107,7 @@ def writeSegmentation(study: Study, segmentation: Segmentation, keep: Collection
 
 def labelMap(layer: np.ndarray, wanted: np.ndarray, toRas: np.ndarray) -> Node:
     """The layer's values, passed through the table `wanted`, in the smallest box that holds them."""
-    box = _box(layer)
+    box = bounding_box(layer)
     labels = slicer.vtkOrientedImageData()
     labels.SetExtent(*(int(end) for side in box for end in (side.start, side.stop - 1)))
     labels.SetImageToWorldMatrix(slicer.util.vtkMatrixFromArray(toRas))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from slicer.i18n import tr as _
 
 from cordseg.errors import RefusedError
+from cordseg.mrml.packages import ensureReader
 from cordseg.mrml.study import Study
 
 if TYPE_CHECKING:
@@ -86,6 +87,7 @@ class WorklistReview:
             study.delete()
         logic.forget()
         logic.getParameterNode().SetParameter("WorklistEntry", entry.name)
+        ensureReader(entry.path)
         case = self.worklist.load(entry)
         logic.addScan(case.image, entry.name, path=entry.path, options=entry.options)
         logic.study.set("Worklist", [self.folder, entry.name])
