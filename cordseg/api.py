@@ -5,8 +5,10 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+import numpy as np
+
 from cordseg.errors import RefusedError
-from cordseg.image import Image
+from cordseg.image import DiffusionImage, Image
 from cordseg.io.results import CORRECTIONS, write_result
 from cordseg.io.results.review import Review
 from cordseg.result import Result
@@ -54,10 +56,15 @@ def segment(
     name: str = "",
 ) -> Result:
     parameters, options = workflow.split(settings)
-    path, image = (None, scan) if isinstance(scan, Image) else (Path(scan), workflow.read(Path(scan), options))
+    if isinstance(scan, str | PathLike):
+        path, image = Path(scan), workflow.read(Path(scan), options)
+    else:
+        path, image = None, _checked_image(workflow, scan)
     pipeline = workflow.part("pipeline").Pipeline(image, parameters)
     if isinstance(corrections, workflow.corrections):
         result = pipeline.run(corrections)
+    elif not isinstance(corrections, str | PathLike | None):
+        raise RefusedError(f"Give corrections as a path, or as a cordseg.{workflow.name}.corrections.Corrections.")
     else:
         review = _given_review(workflow, corrections, image) if corrections else stored_review(workflow, out, image)
         result = review.settle(pipeline.run(review.corrections))
@@ -75,6 +82,19 @@ def stored_review(workflow: Workflow, folder: Location | None, image: Image) -> 
         if review.is_for(image):
             return review
     return Review(workflow.corrections())
+
+
+def _checked_image(workflow: Workflow, image: Image) -> Image:
+    """A caller's own arrays have passed through no reader."""
+    kind, axes = (DiffusionImage, 4) if workflow == DTI else (Image, 3)
+    if not isinstance(image, kind) or np.ndim(image.voxels) != axes:
+        raise RefusedError(f"Give the scan as a path, or as a cordseg.image.{kind.__name__} with {axes} axes.")
+    shapes = {"to_ras": (4, 4)} | ({"b_matrices": (*image.voxels.shape[3:], 3, 3)} if workflow == DTI else {})
+    for name, shape in shapes.items():
+        array: Any = getattr(image, name)
+        if getattr(array, "shape", None) != shape or not np.isfinite(array).all():
+            raise RefusedError(f"The image's {name} must be an array of finite numbers, of shape {shape}.")
+    return image
 
 
 def _given_review(workflow: Workflow, path: Location, image: Image) -> Review:

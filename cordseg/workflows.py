@@ -1,6 +1,7 @@
 """The two workflows side by side, for the code that serves both. Importing this loads only the standard library."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -22,6 +23,15 @@ FILE_OPTIONS = ("bval", "bvec")
 def short_name(name: str, spec: Spec) -> str:
     """A setting's name without its unit: `pixel_size` for `pixel_size_mm`."""
     return name.removesuffix(f"_{spec.unit.replace('/', '_')}")
+
+
+def _typed(name: str, value: Any, kind: type[BaseParameters]) -> Any:
+    """A caller's value as the built-in type of its setting, which is what files can hold: numpy's numbers are not."""
+    wanted = type(getattr(kind, name))
+    with suppress(TypeError, ValueError, OverflowError):
+        if wanted in (str, float) or wanted(value) == value:
+            return wanted(value)
+    raise RefusedError(f"The setting {name} must be of type {wanted.__name__}, not {value!r}.")
 
 
 @dataclass(frozen=True)
@@ -53,12 +63,12 @@ class Workflow:
             raise RefusedError(f"The {self.name} workflow has no setting {unknown[0]!r}. It has {', '.join(known)}.")
         given = {name: value for name, value in settings.items() if value is not None}
         options = {
-            name: Path(value).absolute() if name in FILE_OPTIONS else type(getattr(self.options, name))(value)
+            name: Path(value).absolute() if name in FILE_OPTIONS else _typed(name, value, self.options)
             for name in self.options.specs()
             if (value := given.pop(name, ""))
         }
         self.options(**options)
-        return self.parameters(**given), options
+        return self.parameters(**{name: _typed(name, value, self.parameters) for name, value in given.items()}), options
 
 
 CERVICAL = Workflow(

@@ -7,7 +7,7 @@ import numpy as np
 from cordseg.dti.segments import CORD, PARTS
 from cordseg.edited_mask import EditedMask
 from cordseg.errors import RefusedError
-from cordseg.image import Point
+from cordseg.image import Point, as_point
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,14 @@ class Corrections:
     """Why a person left this scan out."""
 
     def __post_init__(self) -> None:
-        if not np.isfinite([*(self.crop or ()), *([self.dorsal] if self.dorsal else [])]).all():
-            raise RefusedError("The crop and the dorsal side must be given as finite numbers.")
+        for name, shape in (("crop", (2, 3)), ("dorsal", (3,))):
+            if (given := getattr(self, name)) is not None:
+                points = np.asarray(given)
+                if points.shape != shape or points.dtype.kind not in "iuf" or not np.isfinite(points).all():
+                    raise RefusedError("The crop and the dorsal side must be given as finite numbers.")
+                # Arrays and lists become tuples, which compare and hash as values.
+                plain = tuple(map(as_point, points)) if name == "crop" else as_point(points)
+                object.__setattr__(self, name, plain)
         for mask in self.masks:
             if mask.name != CORD and mask.name not in PARTS:
                 raise RefusedError(f"An edited mask must be one of {', '.join([CORD, *PARTS])}, not {mask.name!r}.")

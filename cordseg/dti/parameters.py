@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from cordseg.errors import RefusedError
 from cordseg.parameters import BaseParameters, parameter
 
 SIDES = {
@@ -13,6 +14,8 @@ SIDES = {
     "inferior": (0.0, 0.0, -1.0),
 }
 """RAS directions, by the header's name for each side."""
+MIN_AXIAL_THRESHOLD_UM2_MS = 0.05
+"""Below the diffusivity of any tissue, fixed or not. A value in mm2/s is a thousand times smaller than in um2/ms."""
 
 
 @dataclass(frozen=True)
@@ -117,3 +120,11 @@ class Parameters(BaseParameters):
         method="published",
         rare=True,
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if 0 < self.axial_threshold_um2_ms < MIN_AXIAL_THRESHOLD_UM2_MS:
+            raise RefusedError(
+                f"An axial diffusivity threshold of {self.axial_threshold_um2_ms:g} would pass all tissue. "
+                "Give it in um2/ms: 0.0015 mm2/s is 1.5."
+            )
