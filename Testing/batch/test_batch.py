@@ -188,6 +188,23 @@ def test_a_reviewers_work_updates_the_tables_and_outlasts_the_batch(study):
     assert cordseg.Worklist(study / "out").load(i1).parameters.spatial_weight == 2.0
 
 
+def test_a_reviewers_parameters_outlast_a_rerun_of_their_scan(study):
+    batch(study)
+    worklist = cordseg.Worklist(study / "out")
+    entry = worklist.entries[2]
+    case = worklist.load(entry)
+    pipeline = Pipeline(case.image, replace(case.parameters, dorsal_side="left"))
+    worklist.save(entry, pipeline.run(replace(case.corrections, confirmed=True)))
+    reviewed = tables(study / "out")
+    (entry.folder / "report.html").unlink()
+    assert batch(study) == ["i1_dwi"]
+    assert tables(study / "out") == reviewed
+    batch(study, spatial_weight=1.0)
+    assert summary(study)["i1_dwi"]["own_parameters"] == "dorsal_side=left"
+    batch(study, dorsal_side="posterior")
+    assert summary(study)["i1_dwi"]["own_parameters"] == ""
+
+
 def test_the_page_puts_review_first(study):
     save(replace(mouse(0.9, 3), to_ras=mouse().to_ras * [10, 10, 10, 1]), study / "i2" / "dwi.nii")
     batch(study)

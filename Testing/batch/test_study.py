@@ -133,6 +133,29 @@ def test_a_namesake_never_takes_the_folder_of_a_scan_left_out(tmp_path):
     assert names == ["dwi", "dwi-2", "dwi"]
 
 
+def test_a_new_animal_never_takes_the_name_of_one_that_was_deleted():
+    def scans(root, *animals):
+        return [Scan(path=Path(root, animal, "day7", "dwi.nii")) for animal in animals]
+
+    known = dict(zip(choose_names(scans("/gone", "m1", "m2"), {}), scans("/gone", "m1", "m2"), strict=True))
+    assert choose_names(scans("/gone", "m1", "m9"), known) == ["m1_dwi", "m9_dwi"]
+    assert choose_names(scans("/moved", "m9", "m1"), known) == ["m9_dwi", "m1_dwi"]
+
+
+def test_a_pattern_that_the_shell_left_is_expanded(tmp_path):
+    for name in ("n10.nii", "n2.nii", "n[1].nii", "other.nii"):
+        (tmp_path / name).touch()
+    found = gather(CERVICAL, [tmp_path / "n[1].nii", tmp_path / "n*.nii"], {}, None)
+    assert [scan.path.name for scan in found] == ["n[1].nii", "n2.nii", "n10.nii"]
+
+
+def test_a_mistyped_input_is_refused_unless_others_are_there(tmp_path):
+    with pytest.raises(RefusedError, match="does not exist"):
+        gather(CERVICAL, [tmp_path / "nekcs"], {}, None)
+    (tmp_path / "a.nii").touch()
+    assert len(gather(CERVICAL, [tmp_path / "nekcs", tmp_path / "a.nii"], {}, None)) == 2
+
+
 def test_a_batch_of_format_1_opens_whole():
     plan = Plan.read(Path(__file__).parent / "format-1")
     (scan,) = plan.scans.values()

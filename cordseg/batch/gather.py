@@ -1,5 +1,7 @@
 """From what a user names (scans, folders, BIDS trees and study sheets) to the list of scans."""
 
+import glob
+import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -24,15 +26,17 @@ def gather(workflow: Workflow, inputs: Iterable[Path], options: Mapping[str, Any
     from_sheets: list[Scan] = []
     found: list[Scan] = []
     participants = cache(_participants)
-    for path in inputs:
+    paths = [path for given in inputs for path in _expanded(given)]
+    for path in paths:
         if path.suffix.lower() in WORKBOOKS:
             raise RefusedError(f"{path} is a workbook. Save its study sheet as CSV, and name that file.")
         if path.suffix.lower() in SHEETS:
             scans = read_sheet(path, workflow, encoding)
             from_sheets += scans
+        elif not any(map(os.path.lexists, paths)):  # A slip of the hand must not empty a study's tables.
+            raise RefusedError(f"{path} does not exist.")
         else:
-            paths = sorted(find_scans(path, workflow.name), key=natural_order)
-            scans = [_placed(scan, participants) for scan in paths]
+            scans = [_placed(scan, participants) for scan in sorted(find_scans(path, workflow.name), key=natural_order)]
             found += scans
         if not scans:
             raise RefusedError(f"{path} holds no scan for the {workflow.name} workflow.")
@@ -41,6 +45,12 @@ def gather(workflow: Workflow, inputs: Iterable[Path], options: Mapping[str, Any
     for scan in from_sheets + [scan for scan in found if scan.path not in listed]:
         unique.setdefault((scan.path, *scan.options.items()), replace(scan, options={**options, **scan.options}))
     return list(unique.values())
+
+
+def _expanded(path: Path) -> list[Path]:
+    """The matches of a pattern such as `*.nii.gz`, which Windows' shells pass on as it is typed."""
+    matches = [] if os.path.lexists(path) else glob.glob(str(path))  # noqa: PTH207
+    return sorted(map(Path, matches), key=natural_order) or [path]
 
 
 def _placed(path: Path, participants: Any) -> Scan:

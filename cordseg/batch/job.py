@@ -2,7 +2,7 @@
 
 import os
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +58,15 @@ class Job:
         defaults = asdict(self.workflow.parameters()) | asdict(self.workflow.options())
         return stamp if stamp and defaults | stamp["request"] == defaults | self.request else {}
 
+    def own_parameters(self) -> dict[str, Any]:
+        """Those that a reviewer chose for this scan. Each holds until the batch is given a new value for it."""
+        stamp, asked = read_index(self.folder / STAMP), self.request
+        own = stamp.get("own_parameters", {})
+        return {name: value for name, value in own.items() if stamp["request"].get(name) == asked.get(name)}
+
+    def parameters_in_use(self) -> BaseParameters:
+        return replace(self.parameters, **self.own_parameters())
+
     def record(self, stamp: dict[str, Any]) -> dict[str, Any]:
         """The `result.json` that a stamp vouches for; empty if there is none."""
         return read_record(self.folder) if stamp.get(RESULT, "") == file_checksum(self.folder / RESULT) else {}
@@ -71,17 +80,18 @@ class Job:
         )
         return bool(record) and unchanged and is_whole(self.folder, record)
 
-    def mark_done(self, input_checksum: str) -> None:
-        self._stamp(
-            {"input": input_checksum} | {name: file_checksum(self.folder / name) for name in (CORRECTIONS, RESULT)}
-        )
+    def mark_done(self, input_checksum: str, parameters: BaseParameters) -> None:
+        """`parameters` are those of the result in the folder."""
+        own = {name: value for name, value in asdict(parameters).items() if value != getattr(self.parameters, name)}
+        files = {name: file_checksum(self.folder / name) for name in (CORRECTIONS, RESULT)}
+        self._stamp({"input": input_checksum, "own_parameters": own} | files)
 
     def mark_problem(self, problem: Problem) -> None:
         excluded = None
         with suppress(RefusedError):
             excluded = Review.read(self.folder / CORRECTIONS, self.workflow.corrections).corrections.excluded
         # The cause may pass, as when a drive was away. The earlier result then still counts as done.
-        self._stamp(self.stamp() | asdict(problem) | {"excluded": excluded})
+        self._stamp(self.stamp() | asdict(problem) | {"excluded": excluded, "own_parameters": self.own_parameters()})
 
     def _stamp(self, facts: dict[str, Any]) -> None:
         with writing_to(self.folder):
@@ -90,17 +100,16 @@ class Job:
             )
 
 
-def run_job(job: Job, parameters: BaseParameters | None = None) -> bool | Problem:
-    """Bring a scan's result up to date, and say whether that took work. `parameters` are a reviewer's own."""
+def run_job(job: Job) -> bool | Problem:
+    """Bring a scan's result up to date, and say whether that took work."""
     try:
-        checksum = job.input_checksum()
+        checksum, parameters = job.input_checksum(), job.parameters_in_use()
         if job.is_done(checksum):
             if "message" in job.stamp():
-                job.mark_done(checksum)
+                job.mark_done(checksum, parameters)
             return False
-        settings = asdict(parameters or job.parameters) | job.scan.options
-        segment(job.workflow, job.scan.path, job.folder, None, settings, job.folder.name)
-        job.mark_done(checksum)
+        segment(job.workflow, job.scan.path, job.folder, None, asdict(parameters) | job.scan.options, job.folder.name)
+        job.mark_done(checksum, parameters)
     except Exception as error:
         return Problem.of(error)
     return True
@@ -113,6 +122,6 @@ def measure_job(job: Job) -> dict[str, Any] | Problem:
         corrections = stored_review(job.workflow, job.folder, image).corrections
         if corrections.excluded is not None:
             return {}
-        return segment(job.workflow, image, None, corrections, asdict(job.parameters)).summary
+        return segment(job.workflow, image, None, corrections, asdict(job.parameters_in_use())).summary
     except Exception as error:
         return Problem.of(error)

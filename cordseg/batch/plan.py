@@ -130,7 +130,8 @@ def choose_names(scans: Sequence[Scan], known: dict[str, Scan]) -> list[str]:
     _recognise(scans, known, names, lambda scan: scan.path)
     gone = {name: scan for name, scan in known.items() if not os.path.lexists(scan.path)}
     for depth in range(max((len(scan.path.parts) for scan in gone.values()), default=0), 0, -1):
-        _recognise(scans, gone, names, partial(_tail, depth))
+        movable = {name: scan for name, scan in gone.items() if not _named_after(name, scan.path.parts[:-depth], scan)}
+        _recognise(scans, movable, names, partial(_tail, depth))
     taken = {name.casefold() for name in known}
     for index, wish in enumerate(_wished_names([scan.path for scan in scans])):
         if index not in names:
@@ -138,6 +139,12 @@ def choose_names(scans: Sequence[Scan], known: dict[str, Scan]) -> list[str]:
             names[index] = next(name for name in numbered if name.casefold() not in taken)
             taken.add(names[index].casefold())
     return [names[index] for index in range(len(scans))]
+
+
+def _named_after(name: str, folders: Sequence[str], scan: Scan) -> bool:
+    """Whether one of these folders leads a scan's name. It must not pass to a file of the same name in another."""
+    lead = name.rpartition(_safe_name(stem(scan.path)))[0] or name * (len(name) >= MAX_NAME_LETTERS)
+    return any(f"_{_safe_name(folder)}_" in f"_{lead}" for folder in folders[1:])
 
 
 def _tail(depth: int, scan: Scan) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from cordseg.api import stored_review
 from cordseg.batch.cohort import write_cohort
-from cordseg.batch.entries import Entry, read_entries, read_entry
+from cordseg.batch.entries import Entry, read_entries
 from cordseg.batch.job import Job, Problem, run_job
 from cordseg.batch.plan import Plan
 from cordseg.errors import RefusedError
@@ -59,7 +59,7 @@ class Worklist:
         image = job.workflow.read(entry.path, entry.options)
         self._loaded[entry.name] = identity_of(image), job.input_checksum()
         corrections = stored_review(job.workflow, entry.folder, image).corrections
-        return Case(image, self._parameters_of(entry), corrections)
+        return Case(image, job.parameters_in_use(), corrections)
 
     def save(self, entry: Entry, result: Result) -> Entry:
         """Store a result of the entry's scan, confirmed or excluded as its corrections say, and update the tables."""
@@ -69,7 +69,7 @@ class Worklist:
         if not identity.matches(identity_of(result.image)):
             raise RefusedError(f"This result is not of {entry.name}. Open that scan from the worklist again.")
         write_result(result, entry.folder, entry.path, entry.options, name=entry.name)
-        Job.of(self._plan, entry.name).mark_done(checksum)
+        Job.of(self._plan, entry.name).mark_done(checksum, result.parameters)
         return self._update(entry)
 
     def confirm(self, entry: Entry) -> Entry:
@@ -87,12 +87,9 @@ class Worklist:
         with writing_to(entry.folder):
             decided = replace(review, corrections=replace(review.corrections, **decision))
             replace_file(path, decided.to_bytes(), durable=True)
-        if isinstance(problem := run_job(job, self._parameters_of(entry)), Problem):
+        if isinstance(problem := run_job(job), Problem):
             job.mark_problem(problem)
         return self._update(entry)
-
-    def _parameters_of(self, entry: Entry) -> BaseParameters:
-        return replace(self.parameters, **read_entry(self._plan, entry.name).parameters)
 
     def _update(self, entry: Entry) -> Entry:
         """Every folder is read again, since a batch or a second reviewer may have been at work."""

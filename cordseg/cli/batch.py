@@ -72,6 +72,6 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"{entry.name}: {entry.status}. {entry.warnings[0]}", file=sys.stderr)
     counts = Counter(entry.status if entry.excluded is None else "excluded" for entry in entries)
     states = ", ".join(f"{count} {state}" for state, count in sorted(counts.items()))
-    print(f"{len(entries)} scans: {states}." + (f" {kept} were done already." if kept else ""))
+    print(f"{len(entries)} scan{'s' * (len(entries) > 1)}: {states}." + (f" Done already: {kept}." if kept else ""))
     print(f"Page: {arguments.out / INDEX}")
     return SOME_UNUSABLE if unusable else 0
