@@ -34,7 +34,7 @@ def compare(
     out: Location | None = None,
     *,
     test: Location | None = None,
-    labels: Mapping[int, str] | None = None,
+    labels: Mapping[int, str | Sequence[str]] | None = None,
     pixel_size_mm: float | None = None,
 ) -> list[dict[str, Cell]]:
     """Jaccard, Dice and Hausdorff distance: a row for each segment and pair, written to `out` if it names a folder.
@@ -43,14 +43,17 @@ def compare(
     compared with their majority vote. `test` is compared with them all, but has no vote. `labels` names the values of
     plain label maps. A cervical result lies on the midsagittal surface, so other files are compared with it there.
     """
+    if isinstance(raters, str | os.PathLike):
+        raise RefusedError("A comparison needs at least two segmentations. Give them as one list.")
     paths = [Path(path) for path in (*raters, *([test] if test else []))]
     if len(paths) < 2:
         raise RefusedError("A comparison needs at least two segmentations.")
     segments: dict[str, dict[str, EditedMask]] = {}
     canals: dict[str, EditedMask] = {}
     names = _short_names(paths)
+    meanings = {value: [own] if isinstance(own, str) else own for value, own in (labels or {}).items()}
     for name, path in zip(names, paths, strict=True):
-        own = read_segments(path, labels or {}, pixel_size_mm)
+        own = read_segments(path, meanings, pixel_size_mm)
         for mask in own.values():
             segments.setdefault(mask.name.casefold(), {})[name] = mask
         if CANAL in own and read_record(path.parent if path.name == SEGMENTATION else path):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import cordseg
+from cordseg.cli import main
 from cordseg.io.results.volumes import nifti, seg_nrrd
 from cordseg.result import Segment, Segmentation
 from Testing.results.scans import neck, rows_of
@@ -47,6 +48,14 @@ def test_a_cropped_slicer_file_in_another_axis_order_is_the_same_mask(tmp_path):
     found = scores(cordseg.compare(files))
     assert found["a.seg.nrrd", "b.nii"] == (1, 1, 0)
     assert found["a.seg.nrrd", "c.nii"][0] == pytest.approx(1 / 3, rel=1e-5)
+
+
+def test_a_label_may_belong_to_several_segments(tmp_path, capsys):
+    first = label_map(tmp_path / "a.nii", bar(0, 4) + bar(4, 8, 4))
+    second = label_map(tmp_path / "b.nii", bar(0, 6) + bar(6, 8, 4))
+    assert main(["compare", str(first), str(second), "--label=1=Cord", "--label=4=Cord", "--label=4=Blood"]) == 0
+    rows = [line.split() for line in capsys.readouterr().out.splitlines()[1:]]
+    assert [(row[0], row[4]) for row in rows] == [("Cord", "1.000"), ("Blood", "0.500")]
 
 
 def test_labels_are_named_and_an_empty_mask_scores_nothing(tmp_path):

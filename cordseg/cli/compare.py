@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.raters,
         arguments.out,
         test=arguments.test,
-        labels=dict(arguments.label),
+        labels={value: [name for own, name in arguments.label if own == value] for value, _ in arguments.label},
         pixel_size_mm=arguments.pixel_size,
     )
     lines = [list(DECIMALS), *([number(row[name], decimals) for name, decimals in DECIMALS.items()] for row in rows)]

@@ -1,6 +1,6 @@
 """Read anyone's segmentation: a result folder, a Slicer `.seg.nrrd`, or a label map in any format."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count, takewhile
 from pathlib import Path
 
@@ -16,10 +16,14 @@ from cordseg.io.results import SEGMENTATION
 LONE_MASK = "Spinal cord"
 """What a label map with a single label is taken to be, unless the user names that label."""
 MAX_LABELS = 100
+"""A picture with more different values is a scan, not a label map."""
+
+Labels = Mapping[int, Sequence[str]]
+"""The segments that each value of a label map belongs to."""
 
 
-def read_segments(path: Path, labels: Mapping[int, str], pixel_size_mm: float | None = None) -> dict[str, EditedMask]:
-    """The masks by name. `labels` names a label map's values; several values may share a name."""
+def read_segments(path: Path, labels: Labels, pixel_size_mm: float | None = None) -> dict[str, EditedMask]:
+    """The masks by name."""
     if (path / SEGMENTATION).is_file():
         path /= SEGMENTATION
     with parsing(path):
@@ -41,14 +45,15 @@ def _slicer_segments(path: Path, keys: Mapping[str, str]) -> Iterator[EditedMask
         yield EditedMask.from_array(name, layer == int(value) if value else layer > 0, stored.to_ras)
 
 
-def _labelled(path: Path, labels: Mapping[int, str], pixel_size_mm: float | None) -> Iterator[EditedMask]:
+def _labelled(path: Path, labels: Labels, pixel_size_mm: float | None) -> Iterator[EditedMask]:
     image = read_scan(path, pixel_size_mm=pixel_size_mm)
     voxels = image.voxels.round()  # A map of probabilities becomes its mask at one half.
     values = np.unique(voxels[voxels != 0]).astype(int).tolist() or [1]
     if len(values) > MAX_LABELS:
         raise RefusedError(f"{path} is not a segmentation: it has more than {MAX_LABELS} different values.")
-    members: dict[str, list[int]] = {name: [] for name in labels.values() if len(values) > 1}
+    members: dict[str, list[int]] = {name: [] for names in labels.values() for name in names if len(values) > 1}
     for value in values:
-        members.setdefault(labels.get(value, LONE_MASK if len(values) == 1 else f"Label {value}"), []).append(value)
+        for name in labels.get(value, [LONE_MASK if len(values) == 1 else f"Label {value}"]):
+            members.setdefault(name, []).append(value)
     for name, own in members.items():
         yield EditedMask.from_array(name, np.isin(voxels, own), image.to_ras)
