@@ -86,7 +86,14 @@ def test_numbers_survive_a_table(tmp_path_factory, values):
 
 @given(st.sampled_from(["", " ", "\t", "\r"]), st.sampled_from("=+-@"), st.text())
 def test_text_never_becomes_a_formula(space, sign, rest):
-    assert cell_text(space + sign + rest) == f"'{space}{sign}{rest}"
+    text = f"{space}{sign}x{rest}"
+    assert cell_text(text).replace("'", "") == text.replace("'", "")
+    for written in (cell_text(text), cell_text(f"a;{text}")):
+        assert not any(cell.lstrip().startswith(tuple("=+-@")) for cell in written.split(";"))
+
+
+def test_a_sheets_signed_numbers_stay_numbers():
+    assert [cell_text(text) for text in ("-2.5", "+3", "-2,5", "-2+3")] == ["-2.5", "+3", "-2,5", "'-2+3"]
 
 
 def test_numbers_are_not_escaped():

@@ -15,6 +15,7 @@ from cordseg.io.results.tables import plain, write_table
 from cordseg.io.results.volumes import nifti, seg_nrrd
 from cordseg.report import render
 from cordseg.result import Result
+from cordseg.workflows import FILE_OPTIONS
 
 FORMAT_VERSION = 1
 RESULT, CORRECTIONS, SEGMENTATION = "result.json", "corrections.json", "segmentation.seg.nrrd"
@@ -45,7 +46,9 @@ def write_result(
         "name": name,
         "checksum": io.checksum(Path(scan), **options) if scan else identity.voxels,
         "source": result.image.source,
-        "options": {key: Path(value).name if isinstance(value, PathLike) else value for key, value in options.items()},
+        "options": {
+            key: Path(value).name if value and key in FILE_OPTIONS else value for key, value in options.items()
+        },
         "shape": result.image.voxels.shape,
         "spacing_mm": [plain(length) for length in result.image.spacing_mm],
     }

@@ -95,7 +95,9 @@ def replacing(
     """
     with writing_to(folder):
         interrupted = list(folder.glob(f"{WORK_PREFIX}*/"))
-        work = Path(tempfile.mkdtemp(prefix=WORK_PREFIX, dir=folder))
+        # Not `mkdtemp`: on Windows, files made in its private folder stay closed to colleagues after they are moved.
+        work = folder / f"{WORK_PREFIX}{os.urandom(4).hex()}"
+        work.mkdir()
         try:
             for part in ("new", "old"):
                 (work / part).mkdir()

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,11 @@ import numpy as np
 from cordseg.result import Cell
 
 SIGNIFICANT_DIGITS = 6
-FORMULA_STARTS = ("=", "+", "-", "@")
-"""A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first."""
+FORMULA_START = re.compile(r"(^|[;\t])(?=\s*[=+@-])")
+"""A spreadsheet runs a cell that starts with one of these signs, unless an apostrophe comes first. In many locales it
+starts a new cell at each semicolon."""
+SIGNED_NUMBER = re.compile(r"[+-]\d+([.,]\d+)?", re.ASCII)
+"""Such text, as in a study sheet's own columns, is no formula, and must stay a number for whoever reads the table."""
 
 
 def plain(value: Any) -> Cell:
@@ -27,7 +31,7 @@ def plain(value: Any) -> Cell:
 def cell_text(value: Cell) -> str:
     value = plain(value)
     if isinstance(value, str):
-        return f"'{value}" if value.lstrip().startswith(FORMULA_STARTS) else value
+        return value if SIGNED_NUMBER.fullmatch(value) else FORMULA_START.sub(r"\1'", value)
     if isinstance(value, bool):
         return str(value).lower()
     return "" if value is None else str(value)
