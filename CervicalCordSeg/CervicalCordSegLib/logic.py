@@ -197,6 +197,15 @@ class CervicalCordSegLogic(WorkflowLogic):
                 self.markers.applyTo(editor)
                 outlines.drawOutlines(self.study, self.pipeline.anatomy(editor.corrections))
 
+    def correctionsFor(self, edited: dict[str, np.ndarray]) -> dict[str, Any]:
+        masks = dict(edited)
+        if CORD in masks and CANAL in masks:  # by default, a stroke in the cord also cuts a hole in the canal
+            canal = self.requireResult().segmentation.mask(CANAL)
+            masks[CANAL] = masks[CANAL] | (masks[CORD] & canal)
+            if np.array_equal(masks[CANAL], canal):
+                del masks[CANAL]
+        return {"masks": self.withMasks(self.corrections.masks, masks)}
+
     # Nodes
 
     def show(self, result: CervicalResult | None) -> None:
@@ -234,13 +243,13 @@ class CervicalCordSegLogic(WorkflowLogic):
     def showNeck(self) -> None:
         """Turn the sagittal view to the midsagittal slice, or to the middle one if there is no result."""
         if result := self.result:
-            sagittal.showNeck(self.volume, result.anatomy)
+            sagittal.showNeck(self.study, result.anatomy)
         else:
-            sagittal.showMiddle(self.volume, self.image)
+            sagittal.showMiddle(self.study, self.image)
 
     def showLevel(self, level: str) -> None:
         """Centre the sagittal view on the level of a row of the table, and zoom in."""
-        sagittal.showLevel(self.volume, self.requireResult(), level)
+        sagittal.showLevel(self.study, self.requireResult(), level)
 
     def setWindow(self) -> None:
         """Set the volume's brightness and contrast for the canal."""

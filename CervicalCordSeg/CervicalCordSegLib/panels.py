@@ -148,6 +148,7 @@ class MeasurePanel:
         form.addRow(widget.decision.export)
 
         _masks, form = section(widget.layout, _("Masks from another tool"), collapsed=True)
+        self._maskedVolume = None
         self.maskNode = slicer.qMRMLNodeComboBox()
         self.maskNode.nodeTypes = ["vtkMRMLSegmentationNode"]
         self.maskNode.noneEnabled = True
@@ -176,6 +177,9 @@ class MeasurePanel:
     def refresh(self) -> None:
         result = self._logic.result
         self.section.visible = self.useAsCord.enabled = self.useAsCanal.enabled = bool(result)
+        if self._logic.volume is not self._maskedVolume:  # the mask chosen was another scan's
+            self._maskedVolume = self._logic.volume
+            self.maskNode.setCurrentNode(None)
         node = self.maskNode.currentNode()
         segments = node.GetSegmentation() if node else None
         names = [segments.GetSegment(each).GetName() for each in segments.GetSegmentIDs()] if segments else []

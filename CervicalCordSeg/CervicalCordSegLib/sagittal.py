@@ -29,31 +29,31 @@ def viewCentre(volume: volumes.Node) -> np.ndarray | None:
     return volumes.fromWorld(volume, slicer.util.arrayFromVTKMatrix(view.GetSliceToRAS())[:3, 3]) if view else None
 
 
-def showMiddle(volume: volumes.Node, image: Image) -> None:
+def showMiddle(study: Study, image: Image) -> None:
     stack = Stack.of(image)
     far = (np.array(stack.voxels.shape[1:]) - 1) * stack.spacing_mm[1:]
-    _look(volume, stack, len(stack.voxels) // 2, np.array([[0, 0], far]))
+    _look(study, stack, len(stack.voxels) // 2, np.array([[0, 0], far]))
 
 
-def showNeck(volume: volumes.Node, anatomy: Anatomy) -> None:
+def showNeck(study: Study, anatomy: Anatomy) -> None:
     canal = np.vstack([anatomy.canal.anterior, anatomy.canal.posterior])
     corners = np.array([canal.min(0) - MARGIN_MM, canal.max(0) + MARGIN_MM])
-    _look(volume, anatomy.plane.stack, markedSlice(anatomy), corners)
+    _look(study, anatomy.plane.stack, markedSlice(anatomy), corners)
 
 
-def showLevel(volume: volumes.Node, result: CervicalResult, level: str) -> None:
+def showLevel(study: Study, result: CervicalResult, level: str) -> None:
     anatomy = result.anatomy
     centres = {body.name: body.centre for body in anatomy.bodies} | {disc.name: disc.centre for disc in anatomy.discs}
     centres |= {caliper.level: caliper.cord.mean(0) for caliper in result.measures.calipers}
     centre = centres.get(level, result.measures.narrowest.cord.mean(0))
-    _look(volume, anatomy.plane.stack, markedSlice(anatomy), centre + np.array([[-0.5], [0.5]]) * LEVEL_FIELD_MM)
+    _look(study, anatomy.plane.stack, markedSlice(anatomy), centre + np.array([[-0.5], [0.5]]) * LEVEL_FIELD_MM)
 
 
-def _look(volume: volumes.Node, stack: Stack, index: int, corners: np.ndarray) -> None:
+def _look(study: Study, stack: Stack, index: int, corners: np.ndarray) -> None:
     unmirrored = Stack.of(stack.image)  # a picture is shown as it was saved, whichever way its patient faces
     _slices, down, back = unmirrored.to_ras[:3, :3].T
     height, width = corners[1] - corners[0]
-    views.alignView(VIEW, volume, inSlice(stack, index, corners.mean(0))[0], back, -down, (width, height))
+    views.alignView(VIEW, study, inSlice(stack, index, corners.mean(0))[0], back, -down, (width, height))
 
 
 def setWindow(volume: volumes.Node, anatomy: Anatomy) -> None:

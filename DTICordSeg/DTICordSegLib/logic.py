@@ -15,7 +15,6 @@ from cordseg.dti.pipeline import Progress
 from cordseg.dti.result import DtiResult
 from cordseg.dti.scan import Scan
 from cordseg.dti.segments import CORD, DORSAL_COLUMN, HEMORRHAGE, SEGMENTS, SPARED
-from cordseg.edited_mask import EditedMask
 from cordseg.errors import RefusedError
 from cordseg.image import DiffusionImage, Point
 from cordseg.mrml import segments, tables
@@ -91,10 +90,6 @@ class DTICordSegLogic(WorkflowLogic):
             self.setVolume(volume)
         return self.run()
 
-    def segment(self) -> Node:
-        """The cord and its parts, as a segmentation."""
-        return self.writeSegments()
-
     def measure(self) -> Node:
         """The table of slices, with any edited segments measured as they are."""
         self.requireResult()
@@ -143,25 +138,20 @@ class DTICordSegLogic(WorkflowLogic):
             self._preview = (self._inputs(), None)  # a scan that is refused is not tried again and again
             self.findCrop()
 
-    def measureEdits(self) -> None:
-        """Measure what was painted or erased. With no result, a painted cord is what lifts the refusal."""
-        if not (names := self.editedSegments()):
-            return
-        stack, node, result = self.scan.stack, self.study.find(segments.SEGMENTATION), self.result
-        shown = result.segmentation if result else self._blank()
-        before = {name: stack.view(shown.mask(name)) for name in self.measuredSegments}
-        edited = {name: stack.view(segments.maskOf(node, name, self.volume)) for name in names}
-        masks = reconcile(before, edited, [mask.name for mask in self.corrections.masks])
-        toRas = self.image.to_ras
-        self.correct(masks=tuple(EditedMask.from_array(name, stack.on_scan(masks[name]), toRas) for name in masks))
-        self.study.set(segments.WRITTEN, segments.checksums(self.study))  # they are corrections now
-        self.writeSegments()
+    def correctionsFor(self, edited: dict[str, np.ndarray]) -> dict[str, Any]:
+        """The parts are made to agree with each other. With no result, a painted cord is what lifts the refusal."""
+        stack, shown = self.scan.stack, self.result.segmentation if self.result else self._blank()
+        before = {segment.name: stack.view(shown.mask(segment.name)) for segment in SEGMENTS}
+        now = {name: stack.view(mask) for name, mask in edited.items()}
+        masks = reconcile(before, now, [mask.name for mask in self.corrections.masks])
+        return {"masks": self.withMasks((), {name: stack.on_scan(mask) for name, mask in masks.items()})}
 
     # Showing
 
     def writeSegments(self, overwriteEdits: bool = False) -> Node:
         node = super().writeSegments(overwriteEdits)
         node.GetDisplayNode().SetSegmentOpacity2DFill(CORD, 0)  # which would tint all its parts
+        node.SetReferenceImageGeometryParameterFromVolumeNode(self.map("mean_dwi"))  # for Segment Editor to show
         return node
 
     def show(self, result: DtiResult | None) -> None:
@@ -194,7 +184,7 @@ class DTICordSegLogic(WorkflowLogic):
         result, stack = self.draft, self.scan.stack
         if number is None:
             number = handles.middleSlice(result) if result else stack.shape[0] // 2
-        pictures.showSlice(self.volume, stack, number, result)
+        pictures.showSlice(self.study, stack, number, result)
 
     def showMap(self, name: str) -> None:
         """Make one of the scalar maps the views' background."""

@@ -82,7 +82,7 @@ def writeStage(study: Study, result: DtiResult | None, name: str) -> volumes.Nod
     return node
 
 
-def showSlice(volume: volumes.Node, stack: Stack, number: int, result: DtiResult | None) -> None:
+def showSlice(study: Study, stack: Stack, number: int, result: DtiResult | None) -> None:
     """Turn the view to a slice: a result's crop with the dorsal side up, or else the whole field."""
     box = stack.box(result.crop) if result else tuple(slice(0, size) for size in stack.shape)
     dorsal = stack.in_plane(result.dorsal) if result else np.array([1.0, 0.0])
@@ -92,7 +92,7 @@ def showSlice(volume: volumes.Node, stack: Stack, number: int, result: DtiResult
     sizeMm = np.array([side.stop - side.start for side in box[1:]]) * stack.spacing_mm[1:] * ZOOM_MARGIN
     views.alignView(
         VIEW,
-        volume,
+        study,
         transform(stack.to_ras, np.array(middle)),
         stack.plane @ stack.rightward(up),
         stack.plane @ up,

@@ -123,8 +123,6 @@ class DTICordSegWidget(WorkflowWidget):
             self.stage, [_("Segments"), *map(_translated, stages)], stages.index(stage) + 1 if stage in stages else 0
         )
         self.stage.enabled = bool(result)
-        if not result and logic.editedSegments():  # a cord painted on a refused scan
-            self.decision.edits.visible = self.decision.measureEdits.enabled = True
 
         self.measureSection.visible = bool(result)
         if result:

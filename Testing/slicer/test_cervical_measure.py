@@ -7,6 +7,7 @@ import pytest
 import slicer
 import vtk
 
+from cordseg import segment_cervical
 from cordseg.cervical.masks import CANAL, CORD, CORD_COLOUR
 from cordseg.cli import main
 from cordseg.io import checksum
@@ -183,3 +184,11 @@ def test_a_volume_changed_since_loading_is_not_exported_as_its_file(user, tmp_pa
     slicer.util.updateVolumeFromArray(volume, phantom(seed=1).image.voxels.T)
     user.logic.export(tmp_path / "out")
     assert json.loads((tmp_path / "out" / "result.json").read_text())["input"]["checksum"] != checksum(scan)
+
+
+def test_missing_voxels_in_a_scan_that_slicer_loaded_are_filled_as_by_the_command_line(user, tmp_path):
+    voxels, scan = phantom().image.voxels.astype(np.float32), tmp_path / "neck.nii"
+    voxels[np.random.default_rng(0).random(voxels.shape) < 0.01] = np.nan
+    scan.write_bytes(nifti(voxels, phantom().image.to_ras))
+    node = slicer.util.addVolumeFromArray(voxels.T, phantom().image.to_ras)
+    assert user.logic.detect(node).summary == pytest.approx(segment_cervical(scan).summary, abs=1e-3)

@@ -12,6 +12,7 @@ from PIL import Image
 from cordseg.cervical.corrections import Corrections
 from cordseg.cervical.masks import CANAL_COLOUR
 from cordseg.cervical.robust.method import Robust
+from cordseg.image import as_point
 from Testing.slicer.cervical import FORWARD, NAMES, UP, node_ids, phantom
 
 ROLES = ("bodies", "anterior", "posterior", "limits")
@@ -145,14 +146,15 @@ def test_one_click_shifts_all_names_and_a_name_given_later_is_taken_as_typed(use
 
 
 def test_the_newest_name_wins_and_a_fused_block_stays_fused(user):
-    user.detect()
-    c3, c5 = user.logic.bodyPosition("C3"), user.logic.bodyPosition("C5")
+    fused = phantom(fused="C5-C6", stenosis=None)
+    user.detect(fused.image)
+    c3, c5 = (as_point(fused.anatomy.plane.to_ras(fused.anatomy.bodies[n].centre)) for n in (1, 3))
     user.logic.renameBody(c5, "C5+C6")
     assert user.names() == ["C2", "C3", "C4", "C5+C6", "C7", "T1"]
     user.logic.renameBody(c3, "C4")
     assert user.names()[-4:] == ["C4", "C5", "C6+C7", "T1"]
-    user.logic.renameBody(c5, "C5")
-    assert user.names() == NAMES
+    user.logic.renameBody(c5, "C5+C6")
+    assert user.names() == ["C2", "C3", "C4", "C5+C6", "C7", "T1"]
 
 
 @pytest.mark.parametrize(("typed", "name"), [(" c5", "C5"), ("L4", "C4")])

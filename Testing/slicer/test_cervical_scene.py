@@ -231,3 +231,13 @@ def test_entering_the_module_chooses_the_volume_on_view(user):
     slicer.util.setSliceViewerLayers(background=volume)
     user.widget.enter()
     assert user.widget.scan.selector.currentNode() is volume
+
+
+def test_the_panel_says_when_the_views_show_another_scan_and_recentre_goes_back(user):
+    first = user.detect()
+    slicer.util.setSliceViewerLayers(background=addVolume(phantom(seed=1).image, "Other"))
+    slicer.app.processEvents()
+    assert "another scan" in user.widget.decision.state.text
+    user.widget.review.recentre.click()
+    assert user.view.logic.GetSliceCompositeNode().GetBackgroundVolumeID() == first.GetID()
+    assert "another scan" not in user.widget.decision.state.text

@@ -105,3 +105,22 @@ def test_a_scene_whose_batch_has_gone_says_so_and_can_go_on(user, batch):
     user.widget.worklist.close.click()
     user.widget.decision.confirm.click()
     assert user.logic.corrections.confirmed and not batch.exists()
+
+
+def test_a_confirmation_does_not_pass_to_a_file_that_replaced_the_scan(user, batch, monkeypatch):
+    user.widget.decision.confirm.click()
+    read = type(user.logic.workflow).read
+    monkeypatch.setattr(type(user.logic.workflow), "read", lambda self, path, _: read(self, path.with_stem("c"), {}))
+    user.logic.worklist.goTo(user.logic.worklist.entry)
+    assert user.logic.result and not user.logic.corrections.confirmed
+
+
+def test_a_scan_that_the_method_refuses_can_be_included_again(user, tmp_path):
+    image = phantom().image
+    (tmp_path / "blank.nii").write_bytes(nifti(np.ones(image.shape, np.float32), image.to_ras))
+    cordseg.run_batch("cervical", [tmp_path / "blank.nii"], out := tmp_path / "out", jobs=1)
+    user.widget.askForFolder, user.widget.decision.askForReason = lambda title: str(out), lambda: "blank"
+    user.widget.worklist.open.click()
+    for reason in ("blank", ""):
+        user.widget.decision.exclude.click()
+        assert summary(out)[0]["excluded"] == reason

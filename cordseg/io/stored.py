@@ -53,7 +53,7 @@ def to_image(path: Path, stored: Stored) -> Image:
     if (count := stored.voxels.shape[3]) > 1:
         raise RefusedError(f"{path} holds {count} volumes, as a diffusion scan or a time series does. Give one volume.")
     return Image(
-        voxels=_finite(stored.voxels, stored.to_ras)[..., 0],
+        voxels=finite(stored.voxels, stored.to_ras)[..., 0],
         to_ras=stored.to_ras,
         warnings=stored.warnings,
         source=stored.source,
@@ -69,7 +69,7 @@ def to_diffusion_image(path: Path, stored: Stored) -> DiffusionImage:
         raise RefusedError(f"{path} is not a diffusion scan: it has {count} volume{'s' * (count > 1)} and no b-values.")
     return DiffusionImage(
         b_matrices=checked_weighting(path, stored.b_matrices, count),
-        voxels=_finite(stored.voxels, stored.to_ras),
+        voxels=finite(stored.voxels, stored.to_ras),
         to_ras=stored.to_ras,
         warnings=stored.warnings,
         source=stored.source,
@@ -84,7 +84,7 @@ def check_geometry(path: Path, to_ras: np.ndarray) -> None:
         raise damaged(path, "the three axes in its header do not span a volume")
 
 
-def _finite(stored: np.ndarray, to_ras: np.ndarray) -> np.ndarray:
+def finite(stored: np.ndarray, to_ras: np.ndarray) -> np.ndarray:
     """float32 magnitudes. A dropout takes the mean of its neighbours, so that it makes no edge; the rest become 0."""
     voxels = np.require(np.abs(stored) if stored.dtype.kind == "c" else stored, np.float32, "W")
     if stored.dtype.kind in "iub" or np.isfinite([voxels.min(), voxels.max()]).all():

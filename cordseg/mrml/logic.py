@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from dataclasses import asdict, fields, is_dataclass, replace
+from dataclasses import asdict, replace
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
@@ -15,9 +15,10 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
 from cordseg.edited_mask import EditedMask
 from cordseg.errors import RefusedError
-from cordseg.image import Image, transform
+from cordseg.image import Image
 from cordseg.io.corrections import from_dict, to_dict
 from cordseg.mrml import segments, tables, volumes
+from cordseg.mrml.moving import moved
 from cordseg.mrml.packages import ensureReader
 from cordseg.mrml.study import VOLUME, Study
 from cordseg.mrml.volumes import Node
@@ -25,8 +26,8 @@ from cordseg.mrml.worklist import WorklistReview
 from cordseg.workflows import Workflow
 
 UNDO_STEPS = 50
-DIRECTIONS = ("dorsal", "steps")
-"""The fields of corrections that hold directions. Any other three floats are a position."""
+PAINTED = "painted"
+"""The key, in a step to undo, of the segments whose edits that step measured."""
 
 
 class WorkflowLogic(ScriptedLoadableModuleLogic):
@@ -48,6 +49,14 @@ class WorkflowLogic(ScriptedLoadableModuleLogic):
     def compute(self, corrections: Any) -> Any:
         """The result for any corrections, with no change to the scene."""
         return self.pipeline.run(corrections)
+
+    def correctionsFor(self, edited: dict[str, np.ndarray]) -> dict[str, Any]:
+        """The fields of the corrections that hold these segments, by name, as the user left them."""
+        raise NotImplementedError
+
+    def segment(self) -> Node:
+        """The result as a segmentation, without confirming it."""
+        return self.writeSegments()
 
     def forget(self) -> None:
         """Free what is held in memory. All of it can be worked out again from the scene."""
@@ -109,10 +118,13 @@ class WorkflowLogic(ScriptedLoadableModuleLogic):
         if study.get("Voxels", voxels) != voxels:
             self._change(self.workflow.corrections(), remember=True)
             study.set("Started", False)
+            if self.editedSegments():
+                study.release(segments.SEGMENTATION)
+                study.set(segments.WRITTEN, {})
             self._accept(None)
         elif not np.allclose(before, image.to_ras, rtol=0, atol=volumes.SAME_PLACE_MM):
             move = image.to_ras @ np.linalg.inv(before)
-            self._change(_moved(self.corrections, move))
+            self._change(moved(self.corrections, move))
             study.set("History", [])
             if node := study.find(segments.SEGMENTATION):
                 node.ApplyTransformMatrix(slicer.util.vtkMatrixFromArray(move))
@@ -169,9 +181,11 @@ class WorkflowLogic(ScriptedLoadableModuleLogic):
         return bool(self.volume and self.study.get("History"))
 
     def undo(self) -> None:
+        """Take back the last step. Painted segments that it measured stay as they are, and wait to be measured."""
         if self.canUndo:
             *earlier, last = self.study.get("History")
             self.study.set("History", earlier)
+            segments.setWritten(self.study, dict.fromkeys(last.get(PAINTED, ())))
             self._change(from_dict(self.workflow.corrections, last))
             self.update()
 
@@ -270,18 +284,35 @@ class WorkflowLogic(ScriptedLoadableModuleLogic):
 
     def measureSegments(self, segmentation: Node, segmentIds: dict[str, str]) -> None:
         """Measure segments of any segmentation node as they are. `segmentIds` maps our names to their IDs."""
-        arrays = {name: segments.maskOf(segmentation, each, self.volume) for name, each in segmentIds.items()}
-        masks = {mask.name: mask for mask in self.corrections.masks}
-        masks |= {name: EditedMask.from_array(name, array, self.image.to_ras) for name, array in arrays.items()}
-        self.correct(masks=tuple(masks.values()))
-        if segmentation is self.study.find(segments.SEGMENTATION):
-            taken = {name: segments.checksum(array) for name, array in arrays.items() if segmentIds[name] == name}
-            self.study.set(segments.WRITTEN, self.study.get(segments.WRITTEN) | taken)
+        masks = {name: segments.maskOf(segmentation, each, self.volume) for name, each in segmentIds.items()}
+        self.correct(masks=self.withMasks(self.corrections.masks, masks))
+
+    def withMasks(self, stored: tuple[EditedMask, ...], masks: dict[str, np.ndarray]) -> tuple[EditedMask, ...]:
+        """Stored masks, with these arrays added or put in place of those of the same names."""
+        new = {name: EditedMask.from_array(name, mask, self.image.to_ras) for name, mask in masks.items()}
+        return tuple(({mask.name: mask for mask in stored} | new).values())
 
     def measureEdits(self) -> None:
         """Measure what was edited in Segment Editor. The edits become corrections, so they are saved and exported."""
-        if edited := {name: name for name in self.editedSegments() if name in self.measuredSegments}:
-            self.measureSegments(self.study.find(segments.SEGMENTATION), edited)
+        if not (names := [name for name in self.editedSegments() if name in self.measuredSegments]):
+            return
+        node, before = self.study.find(segments.SEGMENTATION), self.study.get("History")
+        edited = {name: segments.maskOf(node, name, self.volume) for name in names}
+        self.correct(**self.correctionsFor(edited))
+        segments.setWritten(self.study, {name: segments.checksum(mask) for name, mask in edited.items()})
+        self.writeSegments()
+        if (history := self.study.get("History")) != before:
+            self.study.set("History", [*history[:-1], history[-1] | {PAINTED: names}])
+
+    def discardEdits(self) -> None:
+        """Replace the segments that were edited or supplied with automatic ones."""
+        self.correct(masks=())
+        self.writeSegments(overwriteEdits=True)
+
+    def prepareEditor(self) -> None:
+        """Point Segment Editor at this scan's segments."""
+        node = self.segment() if self.result else self.study.find(segments.SEGMENTATION)
+        segments.prepareEditor(node or self.segment())
 
     # Deciding
 
@@ -304,7 +335,7 @@ class WorkflowLogic(ScriptedLoadableModuleLogic):
         if not reason.strip():
             raise RefusedError(_("Give a reason for excluding this scan."))
         if self.worklist.active and not self.volume:
-            self.worklist.save(None, reason.strip())
+            self.worklist.save(None, self.workflow.corrections(excluded=reason.strip()))
         else:
             self._decide(confirmed=False, excluded=reason.strip())
 
@@ -316,9 +347,9 @@ class WorkflowLogic(ScriptedLoadableModuleLogic):
         corrections = replace(self.corrections, **decision)
         result = self.result and replace(self.result, corrections=corrections)
         if self.worklist.active:
-            self.worklist.save(result, corrections.excluded)
-            self.study.set("Saved", to_dict(corrections))
+            self.worklist.save(result, corrections)
         self._change(corrections, remember=True)
+        self.worklist.markSaved()
         if self.started:
             self._accept(result)
 
@@ -341,14 +372,3 @@ def _figures(result: Any) -> int:
     """A checksum of what a person confirms, which rounding in a saved scene does not change."""
     cells = [cell for row in result.tables["measurements"] for cell in row.values()]
     return zlib.crc32(repr([round(float(cell), 2) if isinstance(cell, float) else cell for cell in cells]).encode())
-
-
-def _moved(value: Any, move: np.ndarray, name: str = "") -> Any:
-    """Corrections, or a part of them, with every position and direction passed through an affine matrix."""
-    if is_dataclass(value) and not isinstance(value, type):
-        return replace(value, **{f.name: _moved(getattr(value, f.name), move, f.name) for f in fields(value)})
-    if not isinstance(value, tuple):
-        return value
-    if len(value) == 3 and all(isinstance(part, float) for part in value):
-        return tuple((transform(move, np.array(value)) - move[:3, 3] * (name in DIRECTIONS)).tolist())
-    return tuple(_moved(part, move, name) for part in value)

@@ -9,7 +9,9 @@ import slicer
 from slicer.i18n import tr as _
 
 from cordseg.errors import RefusedError
+from cordseg.mrml import views
 from cordseg.mrml.controls import ParameterControls, paragraph, row, say, section
+from cordseg.mrml.segments import EDITOR, SEGMENTATION
 
 if TYPE_CHECKING:
     from cordseg.mrml.widget import WorkflowWidget
@@ -90,13 +92,14 @@ class DecisionPanel:
             _("Confirm"), _("Record that you have checked this result, and make its segments."), widget.onConfirm
         )
         self.buttons = row(self.undo, self.reset, self.exclude, self.confirm)
+        self.edit = widget.button(_("Edit segments"), _("Open this scan's segments in Segment Editor."), self._onEdit)
         self.measureEdits = widget.button(
-            _("Measure my edits"), _("Measure the segments as you left them in Segment Editor."), logic.measureEdits
+            _("Measure edits"), _("Measure the segments as you left them in Segment Editor."), logic.measureEdits
         )
         self.dropEdits = widget.button(
-            _("Discard my edits..."), _("Replace the edited segments with automatic ones."), self._onDropEdits
+            _("Discard edits..."), _("Replace the edited segments with automatic ones."), self._onDropEdits
         )
-        self.edits = row(self.measureEdits, self.dropEdits)
+        self.edits = row(self.edit, self.measureEdits, self.dropEdits)
         self.export = widget.button(
             _("Export..."), _("Write the report, segments and tables, as the command line does."), widget.onExport
         )
@@ -115,8 +118,11 @@ class DecisionPanel:
         if slicer.util.confirmOkCancelDisplay(
             _("Replace the segments that you edited or supplied with automatic ones?")
         ):
-            self._logic.correct(masks=())
-            self._logic.writeSegments(overwriteEdits=True)
+            self._logic.discardEdits()
+
+    def _onEdit(self) -> None:
+        self._logic.prepareEditor()
+        slicer.util.selectModule(EDITOR)
 
     def refresh(self) -> None:
         logic = self._logic
@@ -130,6 +136,8 @@ class DecisionPanel:
             state.append(_("Excluded: {reason}").format(reason=corrections.excluded))
         elif result:
             state.append("\N{CHECK MARK} " + _("Confirmed.") if corrections.confirmed else _("Not yet confirmed."))
+        if logic.started and views.showsAnotherScan(logic.study):
+            state.append(_("The views show another scan than the one chosen here."))
         if pending:
             state.append(_("Edited, and not yet measured: {names}.").format(names=", ".join(pending)))
         if corrections.masks:
@@ -141,8 +149,9 @@ class DecisionPanel:
         self.exclude.enabled = bool(logic.volume or logic.worklist.active)
         self.exclude.text = _("Include") if corrections.excluded else _("Exclude...")
         self.confirm.enabled = self.export.enabled = bool(result)
-        self.measureEdits.enabled = bool(result and pending)
-        self.edits.visible = bool(result and (edited or corrections.masks))
+        self.edit.enabled = bool(result or (logic.volume and logic.study.find(SEGMENTATION)))
+        self.measureEdits.enabled = bool(pending)
+        self.dropEdits.enabled = bool(edited or corrections.masks)
 
 
 class WorklistPanel:

@@ -1,7 +1,7 @@
 """A study's segmentation node. A segment's ID is its name in the result, so users may rename it."""
 
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import slicer
@@ -17,6 +17,8 @@ from cordseg.result import Segmentation
 
 SEGMENTATION = "Segmentation"
 """The node's role."""
+EDITOR = "SegmentEditor"
+"""Slicer's module, and the tag of its settings."""
 FILL_OPACITY = 0.2
 LABEL_MAP = slicer.vtkSegmentationConverter.GetSegmentationBinaryLabelmapRepresentationName()
 WRITTEN = "WrittenSegments"
@@ -58,6 +60,11 @@ def checksums(study: Study) -> dict[str, int]:
     node = study.find(SEGMENTATION)
     names = [name for name in study.get(WRITTEN, {}) if node and node.GetSegmentation().GetSegment(name)]
     return {name: checksum(maskOf(node, name, study.volume)) for name in names}
+
+
+def setWritten(study: Study, written: Mapping[str, int | None]) -> None:
+    """With None, a segment counts as edited whatever it holds."""
+    study.set(WRITTEN, {**study.get(WRITTEN, {}), **written})
 
 
 def changeStamp(study: Study) -> tuple[int, ...]:
@@ -103,6 +110,19 @@ def writeSegmentation(study: Study, segmentation: Segmentation, keep: Collection
         display.SetSegmentVisibility(name, False)
     study.set(WRITTEN, written)
     return node
+
+
+def prepareEditor(segmentation: Node) -> None:
+    """Segment Editor would otherwise open the scene's first segmentation, and let a stroke erase the other segments."""
+    editor = slicer.mrmlScene.GetSingletonNode(EDITOR, "vtkMRMLSegmentEditorNode")
+    if not editor:
+        editor = slicer.vtkMRMLSegmentEditorNode()
+        editor.SetSingletonTag(EDITOR)
+        slicer.mrmlScene.AddNode(editor)
+    editor.SetAndObserveSegmentationNode(segmentation)
+    reference = segmentation.GetNodeReference(segmentation.GetReferenceImageGeometryReferenceRole())
+    editor.SetAndObserveSourceVolumeNode(reference)
+    editor.SetOverwriteMode(editor.OverwriteNone)
 
 
 def labelMap(layer: np.ndarray, wanted: np.ndarray, toRas: np.ndarray) -> Node:

@@ -92,6 +92,11 @@ class Study:
             if node := self.find(role):
                 removeNode(node)
 
+    def release(self, role: str) -> None:
+        """Hide the node in a role, and leave it in the scene as the user's own."""
+        self.setVisible(role, False)
+        self.node.RemoveNodeReferenceIDs(OUTPUT + role)
+
     def delete(self) -> None:
         """Remove the study, its volume and all that was made from it."""
         for node in filter(None, [*self.outputs(), self.volume]):

@@ -48,12 +48,30 @@ def showChart(study: Study | None) -> None:
             view.SetPlotChartNodeID(chart.GetID() if chart else None)
 
 
-def alignView(name: str, volume: Node, centre: Any, right: Any, up: Any, sizeMm: tuple[float, float]) -> None:
-    """Turn a slice view to a plane, given in the volume's own coordinates, and zoom so that `sizeMm` fits."""
+def _shows(layers: Node, study: Study) -> bool:
+    """Whether a slice view shows the study's scan, or a volume made from it."""
+    shown = layers.GetBackgroundVolumeID() or layers.GetForegroundVolumeID()
+    return any(node and node.GetID() == shown for node in [study.volume, *study.outputs()])
+
+
+def showsAnotherScan(study: Study) -> bool:
+    """Whether the views show a volume, and none of them the study's."""
+    filled = [layers for layers in allLayers() if layers.GetBackgroundVolumeID()]
+    return bool(filled) and not any(_shows(layers, study) for layers in filled)
+
+
+def allLayers() -> list[Node]:
+    return slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
+
+
+def alignView(name: str, study: Study, centre: Any, right: Any, up: Any, sizeMm: tuple[float, float]) -> None:
+    """Turn a slice view to a plane, given in the scan's own coordinates, and zoom so that `sizeMm` fits."""
     view = sliceNode(name)
     if not view:
         return
-    origin, *tips = toWorld(volume, np.add(centre, [np.zeros(3), right, up]))
+    if showsAnotherScan(study):
+        slicer.util.setSliceViewerLayers(background=study.volume)
+    origin, *tips = toWorld(study.volume, np.add(centre, [np.zeros(3), right, up]))
     x, y = np.subtract(tips, origin)
     scale = np.linalg.norm(y) / np.linalg.norm(up)
     normal = np.cross(x, y)
@@ -130,9 +148,8 @@ class MarksKeeper:
         own = {node.GetID() for node in [study.volume, *outputs] if node}
         overlays = [node.GetID() for node in outputs if node.GetAttribute(OVERLAY)]
         views = ["vtkMRMLViewNode1"]  # never none, which would mean all
-        for layers in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"):
-            shown = layers.GetBackgroundVolumeID() or layers.GetForegroundVolumeID()
-            if shown in own and (view := sliceNode(layers.GetLayoutName())):
+        for layers in allLayers():
+            if _shows(layers, study) and (view := sliceNode(layers.GetLayoutName())):
                 views.append(view.GetID())
             if layers.GetBackgroundVolumeID() not in own and layers.GetForegroundVolumeID() in overlays:
                 layers.SetForegroundVolumeID(None)

@@ -17,6 +17,7 @@ from slicer.i18n import tr as _
 from cordseg.errors import RefusedError
 from cordseg.image import DiffusionImage, Image
 from cordseg.io.gradients import rotated
+from cordseg.io.stored import finite
 
 Node = Any
 """An MRML node. Slicer's classes have no type stubs."""
@@ -74,8 +75,9 @@ def imageFromVolume(volume: Node) -> Image:
     if not volume.GetImageData() or not volume.GetImageData().GetPointData().GetScalars():
         raise RefusedError(_("This volume is empty. Choose another."))
     reading = readingOf(volume)
+    voxels = np.array(slicer.util.arrayFromVolume(volume)).swapaxes(0, 2)
     common = {
-        "voxels": np.nan_to_num(slicer.util.arrayFromVolume(volume), posinf=0, neginf=0).swapaxes(0, 2),
+        "voxels": finite(voxels, ijkToRas(volume)) if voxels.dtype.kind == "f" else voxels,
         "to_ras": ijkToRas(volume),
         "warnings": tuple(reading.get("warnings", ())),
         "source": reading.get("source", ""),

@@ -103,7 +103,7 @@ class WorkflowWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
 
     def enter(self) -> None:
         def chooseShownVolume() -> None:
-            shown = [each.GetBackgroundVolumeID() for each in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")]
+            shown = [each.GetBackgroundVolumeID() for each in views.allLayers()]
             volume = next(map(slicer.mrmlScene.GetNodeByID, filter(None, shown)), None)
             if not self.logic.volume and volume and volume.GetClassName() in self.volumeClasses:
                 self.logic.setVolume(volume)
@@ -220,6 +220,8 @@ class WorkflowWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
                 for event in (vtk.vtkCommand.ModifiedEvent, volume.ImageDataModifiedEvent)
             ]
             watched.append((self.logic.study.node, vtk.vtkCommand.ModifiedEvent, self.schedule))
+            if self.entered:
+                watched += [(layers, vtk.vtkCommand.ModifiedEvent, self.schedule) for layers in views.allLayers()]
             node = self.logic.study.find(segments.SEGMENTATION)
             if node and (self.entered or self.logic.corrections.confirmed):  # else every brush stroke would wait for us
                 watched.append((node, slicer.vtkSegmentation.SourceRepresentationModified, self.schedule))

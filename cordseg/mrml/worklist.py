@@ -81,6 +81,8 @@ class WorklistReview:
         self.goTo(entry)
 
     def goTo(self, entry: "Entry") -> None:
+        from cordseg.api import stored_review
+
         logic = self._logic
         logic.setVolume(None)
         for study in self._studies():
@@ -92,11 +94,19 @@ class WorklistReview:
         logic.addScan(case.image, entry.name, path=entry.path, options=entry.options)
         logic.study.set("Worklist", [self.folder, entry.name])
         logic.study.set("Parameters", asdict(case.parameters))
-        logic.setCorrections(replace(case.corrections, confirmed=entry.confirmed), remember=False)
-        logic.study.set("Saved", logic.study.get("Corrections"))
-        logic.run()
-        if entry.confirmed:
-            logic.writeSegments()
+        logic.setCorrections(replace(case.corrections, confirmed=False), remember=False)
+        self.markSaved()
+        # The scan's file, or this software, may have changed since a person confirmed it.
+        settled = stored_review(logic.workflow, entry.folder, case.image).settle(logic.run())
+        if settled.corrections.confirmed:
+            logic.segment()
+            logic.setCorrections(settled.corrections, remember=False)
+            self.markSaved()
+
+    def markSaved(self) -> None:
+        """The folder now has the chosen volume's corrections."""
+        if self.active:
+            self._logic.study.set("Saved", self._logic.study.get("Corrections"))
 
     def _studies(self) -> list[Study]:
         return [study for study in Study.all(self._logic.workflow.name) if study.get("Worklist")]
@@ -107,12 +117,12 @@ class WorklistReview:
         changed = any(study.get("Saved") != study.get("Corrections") for study in self._studies())
         return changed or bool(self.active and self._logic.editedSegments())
 
-    def save(self, result: Any, excluded: str | None) -> None:
+    def save(self, result: Any, corrections: Any) -> None:
         """Write a decision to the folder, and update the cohort's tables. `result` is None for a refused scan."""
         entry = self.entry
         if entry is None:
             raise RefusedError(_("This scan is no longer in the batch folder, so nothing was saved there."))
         if result is not None:
             self.worklist.save(entry, result)
-        elif excluded:
-            self.worklist.exclude(entry, excluded)
+        else:
+            self.worklist.exclude(entry, corrections.excluded)

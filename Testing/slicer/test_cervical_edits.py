@@ -1,0 +1,68 @@
+"""Segments that a user paints in Segment Editor."""
+
+import numpy as np
+import pytest
+import slicer
+
+from cordseg.cervical.masks import CANAL, CORD
+from cordseg.mrml.segments import maskOf
+from Testing.slicer.cervical import mask, paint, phantom, segmentation, thinner
+
+
+@pytest.fixture
+def confirmed(user):
+    user.detect()
+    user.widget.decision.confirm.click()
+    return user
+
+
+def test_the_editor_opens_on_this_scans_segments_and_lets_them_overlap(confirmed, monkeypatch):
+    user, opened = confirmed, []
+    monkeypatch.setattr(slicer.util, "selectModule", opened.append)
+    second = user.detect(phantom(seed=1).image)
+    user.widget.decision.edit.click()
+    editor = slicer.mrmlScene.GetSingletonNode("SegmentEditor", "vtkMRMLSegmentEditorNode")
+    assert opened == ["SegmentEditor"] and editor.GetOverwriteMode() == editor.OverwriteNone
+    assert editor.GetSegmentationNode() is segmentation(user) and editor.GetSourceVolumeNode() is second
+
+
+def test_a_stroke_in_the_cord_that_also_cuts_the_canal_leaves_the_canal_whole(confirmed):
+    user = confirmed
+    cord, canal = mask(user, CORD), mask(user, CANAL)
+    stroke = np.roll(cord, 1, axis=0) & canal
+    paint(user, CORD, cord | stroke)
+    paint(user, CANAL, canal & ~stroke)
+    user.widget.decision.measureEdits.click()
+    assert [each.name for each in user.logic.corrections.masks] == [CORD]
+    assert np.array_equal(mask(user, CANAL), canal) and not user.logic.editedSegments()
+
+
+def test_undo_takes_back_the_measuring_and_keeps_the_painting(confirmed):
+    user, decision = confirmed, confirmed.widget.decision
+    before, edited = user.cell("C3", "cord_ap_mm"), thinner(mask(user, CORD))
+    paint(user, CORD, edited)
+    decision.confirm.click()
+    measured = user.cell("C3", "cord_ap_mm")
+    decision.undo.click()
+    assert user.cell("C3", "cord_ap_mm") == before and np.array_equal(mask(user, CORD), edited)
+    decision.measureEdits.click()
+    assert user.cell("C3", "cord_ap_mm") == measured != before
+
+
+def test_edits_are_kept_but_never_measured_on_new_voxels(confirmed):
+    user, painted = confirmed, segmentation(confirmed)
+    paint(user, CORD, edited := thinner(mask(user, CORD)))
+    slicer.util.updateVolumeFromArray(user.logic.volume, phantom(seed=1).image.voxels.T)
+    slicer.app.processEvents()
+    user.widget.detectButton.click()
+    user.widget.decision.confirm.click()
+    assert user.logic.corrections.confirmed and not user.logic.corrections.masks
+    assert np.array_equal(maskOf(painted, CORD, user.logic.volume), edited) and not user.shown(painted)
+
+
+def test_the_mask_chosen_for_one_scan_is_not_offered_for_the_next(confirmed):
+    chosen = confirmed.widget.measure.maskNode
+    chosen.setCurrentNode(segmentation(confirmed))
+    assert chosen.currentNode()
+    confirmed.detect(phantom(seed=1).image)
+    assert not chosen.currentNode()
