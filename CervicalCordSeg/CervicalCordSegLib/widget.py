@@ -31,7 +31,6 @@ class CervicalCordSegWidget(WorkflowWidget):
     volumeClasses = ("vtkMRMLScalarVolumeNode", "vtkMRMLVectorVolumeNode")
 
     def build(self) -> None:
-        self._dragging = False
         self._marked: tuple[Node, int] | None = None
         self.tool: Callable[[Point], None] | None = None
         self.detectButton = self.button(_("Detect"), _("Find the cord, the canal and the vertebrae."), self.onDetect)
@@ -84,7 +83,7 @@ class CervicalCordSegWidget(WorkflowWidget):
             self.showScan()
 
     def showScan(self) -> None:
-        self._dragging = False
+        self.dragging = False
         self.setTool(None)
         if self.logic.started:
             views.showLayout(sagittal.VIEW, plot=self.logic.corrections.confirmed)
@@ -112,7 +111,7 @@ class CervicalCordSegWidget(WorkflowWidget):
         self.tool = tool
 
     def catchUp(self) -> None:
-        if self._dragging:
+        if self.dragging:
             self.logic.previewMarkups()
             return
         self.logic.applyMarkups()
@@ -143,22 +142,10 @@ class CervicalCordSegWidget(WorkflowWidget):
         watched.append((interaction, interaction.InteractionModeChangedEvent, self.schedule))
         if self.entered and (view := views.sliceNode(sagittal.VIEW)):
             watched.append((view, vtk.vtkCommand.ModifiedEvent, self.schedule))
-        for node in filter(None, map(self.logic.study.find, (*handles.ROLES, CLICK))):
-            watched += [
-                (node, node.PointStartInteractionEvent, self._onGrab),
-                (node, node.PointEndInteractionEvent, self._onRelease),
-                (node, node.PointModifiedEvent, self.schedule),
-                (node, node.PointRemovedEvent, self.schedule),
-                (node, node.PointPositionDefinedEvent, self.schedule),
-            ]
-        return watched
+        return watched + self.watchMarkups(*handles.ROLES, CLICK)
 
-    def _onGrab(self, node: Node, _event: str) -> None:
-        self._dragging = node is not self.logic.study.find(CLICK)
-        self.clearMessage()
+    def onGrab(self, node: Node, event: str) -> None:
+        if node is not self.logic.study.find(CLICK):
+            super().onGrab(node, event)
         if node is self.logic.study.find(handles.BODIES):
             self.review.chosenBody = node.GetDisplayNode().GetActiveControlPoint()
-
-    def _onRelease(self, *_event: Any) -> None:
-        self._dragging = False
-        self.schedule()

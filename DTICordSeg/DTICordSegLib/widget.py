@@ -37,7 +37,7 @@ class DTICordSegWidget(WorkflowWidget):
     volumeClasses = (DIFFUSION_VOLUME,)
 
     def build(self) -> None:
-        self._dragging = self._cancelled = False
+        self._cancelled = False
         self._running: Node = None
         self._sides: list[Point | None] = []
         self.logic.progress = self._onProgress
@@ -212,26 +212,14 @@ class DTICordSegWidget(WorkflowWidget):
     # Markers
 
     def catchUp(self) -> None:
-        if not self._dragging:
+        if not self.dragging:
             self.logic.applyMarkups()
             self.logic.update()
 
     def watched(self) -> list[tuple[Any, int, Callable[..., None]]]:
         watched = super().watched()
         if self.logic.volume:
-            for node in filter(None, map(self.logic.study.find, (handles.CROP, handles.DORSAL))):
-                watched += [
-                    (node, node.PointStartInteractionEvent, self._onGrab),
-                    (node, node.PointEndInteractionEvent, self._onRelease),
-                    (node, node.PointModifiedEvent, self.schedule),
-                    (node, vtk.vtkCommand.ModifiedEvent, self.schedule),
-                ]
+            watched += self.watchMarkups(handles.CROP, handles.DORSAL)
+            if box := self.logic.study.find(handles.CROP):  # whose size is not held in points
+                watched.append((box, vtk.vtkCommand.ModifiedEvent, self.schedule))
         return watched
-
-    def _onGrab(self, *_event: Any) -> None:
-        self._dragging = True
-        self.clearMessage()
-
-    def _onRelease(self, *_event: Any) -> None:
-        self._dragging = False
-        self.schedule()

@@ -8,6 +8,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 import slicer
@@ -17,6 +18,7 @@ from cordseg.io.results.volumes import nifti
 from Testing.host import application
 from Testing.io.scans import sagittal
 from Testing.io.writers import write_bruker
+from Testing.slicer import phrases
 from Testing.slicer.cervical import NAMES, phantom
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -140,6 +142,18 @@ def test_every_text_in_the_panel_goes_through_translation(open_module, monkeypat
         if control.className() in ("QLabel", "QPushButton", "QCheckBox"):
             texts += [control.text, control.toolTip]
     assert len(texts) > 60 and all("[" in text for text in texts if text)
+
+
+def test_lupdate_collects_every_text_that_the_panels_look_up(open_module, monkeypatch, tmp_path):
+    assert phrases.PATH.read_text(encoding="utf-8") == phrases.text(), "run python -m Testing.slicer.phrases"
+    asked = set()
+    monkeypatch.setattr(slicer.app, "translate", lambda context, text: asked.add((context, text)) or text)
+    for name in MODULES:
+        open_module(name)
+    succeed(Path(sys.executable).with_name("pyside6-lupdate"), phrases.PATH, "-ts", tmp_path / "cordseg.ts")
+    collected = {each.text for each in ElementTree.parse(tmp_path / "cordseg.ts").iterfind(".//source")}
+    from_cordseg = {text for context, text in asked if context == "cordseg"}
+    assert len(from_cordseg) > 50 and from_cordseg <= collected
 
 
 def test_the_script_in_the_manual_runs(tmp_path, monkeypatch):

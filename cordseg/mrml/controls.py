@@ -170,7 +170,7 @@ def _control(spec: Spec, default: object) -> tuple[Control, str]:
     if not whole:
         box.decimals = 4 if spec.limits and spec.limits[1] <= FINE_RANGE else 2
     box.minimum, box.maximum = spec.limits or (-(10**9), 10**9)
-    box.setStepType(qt.QAbstractSpinBox.AdaptiveDecimalStepType)
+    box.stepType = qt.QAbstractSpinBox.AdaptiveDecimalStepType
     box.suffix = f" {spec.unit}".rstrip()
     box.keyboardTracking = False
     return box, "valueChanged(int)" if whole else "valueChanged(double)"

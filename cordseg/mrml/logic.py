@@ -1,7 +1,6 @@
 """The part of a module's Logic that is the same for both workflows. It needs no GUI."""
 
 import json
-import zlib
 from dataclasses import asdict, replace
 from functools import lru_cache
 from os import PathLike
@@ -368,7 +367,8 @@ def _parsed(kind: type, text: str) -> Any:
     return from_dict(kind, json.loads(text)) if text else kind()
 
 
-def _figures(result: Any) -> int:
-    """A checksum of what a person confirms, which rounding in a saved scene does not change."""
-    cells = [cell for row in result.tables["measurements"] for cell in row.values()]
-    return zlib.crc32(repr([round(float(cell), 2) if isinstance(cell, float) else cell for cell in cells]).encode())
+def _figures(result: Any) -> str:
+    """What a person confirms, apart from the corrections, which move when a transform is hardened."""
+    from cordseg.io.results.review import fingerprint
+
+    return fingerprint(result).partition(":")[2]

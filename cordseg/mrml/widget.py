@@ -33,7 +33,7 @@ class WorkflowWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
     def __init__(self, parent: Any = None) -> None:
         VTKObservationMixin.__init__(self)
         self._connections: list[tuple[Control, str, Callable[..., object]]] = []
-        self._busy = self.entered = False
+        self._busy = self.entered = self.dragging = False
         self._observed: list[Any] = []
         ScriptedLoadableModuleWidget.__init__(self, parent)  # last, because it may call `setup`
 
@@ -57,8 +57,8 @@ class WorkflowWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
         self.logic.load(path, **options)
 
     def catchUp(self) -> None:
-        """Take in what was changed outside the panel."""
-        self.logic.update()
+        """Take in what was changed outside the panel. A marker may still be `dragging`."""
+        raise NotImplementedError
 
     def onConfirm(self) -> None:
         edited = [name for name in self.logic.editedSegments() if name not in self.logic.measuredSegments]
@@ -134,6 +134,7 @@ class WorkflowWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
 
     def _onSceneClosing(self, *_event: Any) -> None:
         self.logic.forget()
+        self.dragging = False
         self.clearMessage()
 
     @vtk.calldata_type(vtk.VTK_OBJECT)
@@ -226,6 +227,28 @@ class WorkflowWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
             if node and (self.entered or self.logic.corrections.confirmed):  # else every brush stroke would wait for us
                 watched.append((node, slicer.vtkSegmentation.SourceRepresentationModified, self.schedule))
         return watched
+
+    def watchMarkups(self, *roles: str) -> list[tuple[Any, int, Callable[..., None]]]:
+        """For `watched`: the dragging of the chosen volume's markups in these roles, and changes to their points."""
+        return [
+            observation
+            for node in filter(None, map(self.logic.study.find, roles))
+            for observation in (
+                (node, node.PointStartInteractionEvent, self.onGrab),
+                (node, node.PointEndInteractionEvent, self._onRelease),
+                (node, node.PointModifiedEvent, self.schedule),
+                (node, node.PointRemovedEvent, self.schedule),
+                (node, node.PointPositionDefinedEvent, self.schedule),
+            )
+        ]
+
+    def onGrab(self, _node: Any, _event: str) -> None:
+        self.dragging = True
+        self.clearMessage()
+
+    def _onRelease(self, *_event: Any) -> None:
+        self.dragging = False
+        self.schedule()
 
     def _observe(self) -> None:
         watched = self.watched()
