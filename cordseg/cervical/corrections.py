@@ -45,6 +45,8 @@ class Corrections:
     reference_below: str | None = None
     masks: tuple[EditedMask, ...] = ()
     """The cord or the canal, edited or made by another tool. They are measured as they are."""
+    column_masks: tuple[EditedMask, ...] = ()
+    """Bodies and discs that a user redrew. They replace the segments of their names, and change no measure."""
     confirmed: bool = False
     """A person looked at this result and accepted it."""
     excluded: str | None = None

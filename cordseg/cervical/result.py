@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from cordseg.cervical.anatomy import Anatomy
 from cordseg.cervical.masks import rasterise
 from cordseg.cervical.measures import Measures
@@ -22,8 +20,10 @@ class CervicalResult(Result):
     def segmentation(self) -> Segmentation:
         """Made on first use, because the preview after a drag does not need it."""
         drawn = rasterise(self.anatomy)
-        layers, segments = list(drawn.layers), {segment.name: segment for segment in drawn.segments}
-        for mask in self.corrections.masks:  # Each has a layer to itself, and is handed back as it was given.
-            segment = segments[mask.name]
-            layers[segment.layer] = mask.on_grid(self.image.shape, self.image.to_ras) * np.uint8(segment.value)
-        return Segmentation(tuple(layers), drawn.segments)
+        segments = {segment.name: segment for segment in drawn.segments}
+        for mask in (*self.corrections.masks, *self.corrections.column_masks):  # Handed back as they were given.
+            if segment := segments.get(mask.name):
+                layer = drawn.layers[segment.layer]
+                layer[layer == segment.value] = 0
+                layer[mask.on_grid(self.image.shape, self.image.to_ras)] = segment.value
+        return drawn

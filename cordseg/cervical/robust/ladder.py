@@ -102,11 +102,8 @@ def with_marks(
         if 0 < below < len(rungs) and not ((marks_mm > rungs[below - 1]) & (marks_mm < rungs[below])).any():
             # The false body joins a neighbour, across the less disc-like of its two rungs.
             rungs.remove(min(rungs[below - 1 : below + 1], key=lambda rung: np.interp(rung, positions, evidence)))
-    for point in fused_mm:
-        # A block holds the nearest rung, whatever is left of that disc, and any other near it that shows none.
-        away_mm = np.abs(np.subtract(rungs, point))
-        unseen = (np.interp(rungs, positions, evidence) < 0) & (away_mm < BLOCK_REACH_MM)
-        rungs = list(np.array(rungs)[~unseen & (away_mm > away_mm.min(initial=BLOCK_REACH_MM))])
+    for point in fused_mm:  # A block holds the rungs near it that show no disc.
+        rungs = [r for r in rungs if abs(r - point) > BLOCK_REACH_MM or np.interp(r, positions, evidence) > 0]
     rungs = [rung for rung in rungs if (np.abs(marks_mm - rung) > CLEAR_OF_MARK_MM).all()]
     marks = np.sort(marks_mm)
     stops = [*marks[:1] - PITCH_MM[0], *marks, *marks[-1:] + PITCH_MM[0]]
