@@ -11,7 +11,7 @@ from skimage.morphology import convex_hull_image
 
 from cordseg.agreement import jaccard
 from cordseg.dti import shapes
-from cordseg.dti.phantom import make_phantom
+from cordseg.dti.phantom import TISSUES, make_phantom
 from cordseg.dti.segments import CORD, DORSAL_COLUMN, HEMORRHAGE, SPARED
 from cordseg.dti.threshold import threshold_from_controls
 from cordseg.errors import RefusedError
@@ -42,6 +42,7 @@ def test_a_control_has_white_matter_and_no_lesion():
         {"diffusivity_scale": 0.5},
         {"diffusivity_scale": 0.5, "csf_brightness": 3},
         {"snr": 14},
+        {"b_values": (0, *[3000] * 30), "slices": 5},
         {"slices": 1},
     ],
     ids=str,
@@ -75,6 +76,25 @@ def test_white_matter_whose_diffusivities_fell_together_is_not_spared():
     voxels = healthy.image.voxels.copy()
     voxels[:, :, 1] = stalled.image.voxels[:, :, 1]
     assert column(segment(with_voxels(healthy.image, voxels)), "spared_white_matter_percent")[1] < 5
+
+
+def test_white_matter_whose_axial_diffusivity_halved_is_not_spared(monkeypatch):
+    """Its FA is still 0.6."""
+    healthy = phantom(injury=0)
+    monkeypatch.setitem(TISSUES, "white", (1.0, 1.1, 0.33, SPARED))
+    monkeypatch.setitem(TISSUES, "column", (1.0, 1.1, 0.33, DORSAL_COLUMN))
+    voxels = healthy.image.voxels.copy()
+    voxels[:, :, 1] = make_phantom(injury=0, size=128, slices=3).image.voxels[:, :, 1]
+    result = segment(with_voxels(healthy.image, voxels))
+    assert column(result, "spared_white_matter_percent")[1] == 0
+    assert result.summary["epicentre_slice"] == 1
+
+
+def test_a_dropout_along_the_fibres_does_not_set_the_standard_for_other_slices():
+    image = phantom(injury=0, b_values=(0, *[1000] * 20)).image
+    voxels, along = image.voxels.copy(), np.flatnonzero(image.b_matrices[:, 2, 2] > 400)
+    voxels[:, :, 1, along] *= np.resize([0.05, 0.3], len(along))
+    assert min(column(segment(with_voxels(image, voxels)), "spared_white_matter_percent")[::2]) > 45
 
 
 @pytest.mark.parametrize("thickness", [2, 5])

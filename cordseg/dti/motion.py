@@ -7,9 +7,10 @@ from cordseg.dti.scheme import design_rows
 from cordseg.dti.shapes import slice_boxes
 
 MAX_MISFIT = 0.2
-"""The scatter of the cord's log signal about a tensor's. Noise gives 0.01 to 0.05, and a little motion 0.15."""
+"""The scatter of the cord's log signal about a tensor's. Noise gives 0.01 to 0.05, and a little motion 0.15. Above
+b = 1000 s/mm2 the limit grows with b, since the noise floor bends the signal along the fibres."""
 MAX_OF_BEST = 2.0
-"""At a high b-value no slice fits a tensor, so a spoiled one must also fit this many times worse than the best."""
+"""A spoiled slice also fits this many times worse than the best. What spoils them all is not the heartbeat."""
 
 
 def spoiled_slices(scan: Scan, tissue: np.ndarray) -> list[int]:
@@ -24,5 +25,5 @@ def spoiled_slices(scan: Scan, tissue: np.ndarray) -> list[int]:
         _, squares, *_ = np.linalg.lstsq(design[present], np.log(mean[present], dtype=float))
         if len(squares):
             misfits[box[0]] = np.sqrt(squares[0] / (present.sum() - design.shape[1]))
-    limit = max(MAX_MISFIT, MAX_OF_BEST * min(misfits.values(), default=0))
+    limit = max(MAX_MISFIT * max(scan.scheme.b_ms_um2, 1), MAX_OF_BEST * min(misfits.values(), default=0))
     return [k for k, misfit in misfits.items() if misfit > limit]

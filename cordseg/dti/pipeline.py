@@ -9,7 +9,6 @@ from cordseg.dti import quality, stages
 from cordseg.dti.corrections import Corrections
 from cordseg.dti.dorsal import DorsalSide, estimate_dorsal
 from cordseg.dti.measures import UNITS, measure
-from cordseg.dti.motion import spoiled_slices
 from cordseg.dti.outlines import Outlines, Slices
 from cordseg.dti.parameters import SIDES, Parameters
 from cordseg.dti.result import DtiResult
@@ -82,15 +81,14 @@ class Pipeline:
         spared, column = stages.split_white(white, cord, stack, side.direction, parameters)
         parts = _parts(cord, {SPARED: spared, DORSAL_COLUMN: column, HEMORRHAGE: hemorrhage}, edits)
         maps = {name: stack.view(scan.maps[name]) for name in UNITS}
-        spoiled = spoiled_slices(scan, cord & ~hemorrhage)
-        measures = measure(parts, maps, stack, side.direction, parameters.voxel_scale, spoiled)
+        measures = measure(parts, maps, stack, side.direction, parameters.voxel_scale, like_white.spoiled)
         dorsal = stack.plane @ side.direction
         side_name = max(SIDES, key=lambda name: dorsal @ SIDES[name])
         warnings = [
             *self.image.warnings,
             *quality.outline_warnings(cord, searched, stack, parameters.voxel_scale),
             *quality.diffusion_warnings(scan, cord, has_white, like_white.fibres),
-            *quality.lesion_warnings(parts, measures.lesion, spoiled, stack, human),
+            *quality.lesion_warnings(parts, measures.lesion, like_white.spoiled, stack, human),
         ]
         if parameters.method == "published":
             warnings += quality.published_warnings(parts, robust_cord, like_white.mask, stack)

@@ -33,10 +33,6 @@ class DtiResult(Result):
     def segmentation(self) -> Segmentation:
         return Segmentation(((self.parts > 0).view(np.uint8), self.parts), SEGMENTS)
 
-    @property
-    def slice_axis(self) -> int:
-        return self.stack.axes[0]
-
     def upright(self, volume: np.ndarray, slice_number: int) -> np.ndarray:
         """One slice of the crop as a picture [row, column]: dorsal side up, the animal's right on the right."""
         _, rows, columns = self.stack.box(self.crop)

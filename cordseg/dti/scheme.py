@@ -10,6 +10,8 @@ MAX_B0 = 50.0
 """s/mm2. Imaging gradients give a nominal b = 0 some weighting; 25 is usual on small-animal scanners."""
 MAX_B0_SHARE = 0.25
 """With stronger imaging gradients, the lowest shell serves as the reference up to this share of the highest b."""
+SHELL_WIDTH = 1.2
+"""The b-values of one shell differ by up to this factor, as each direction meets the imaging gradients."""
 MIN_KEPT_SHARE = 1 / 3
 """High shells are dropped only if a shell of this share of the limit remains: lower ones hardly attenuate."""
 RANK_TOLERANCE = 0.005
@@ -56,7 +58,7 @@ def read_scheme(b_matrices: np.ndarray, volumes: int, max_b_value: float) -> Sch
     b = np.trace(b_matrices, axis1=1, axis2=2)
     if b.min() > max(MAX_B0, MAX_B0_SHARE * b.max()):
         raise RefusedError(f"The scan has no b0 volume: its lowest b-value is {b.min():.0f} s/mm2.")
-    reference = b <= max(MAX_B0, 1.2 * b.min())
+    reference = b <= max(MAX_B0, SHELL_WIDTH * b.min())
     weighted = ~reference
     found = independent_directions(b_matrices[weighted])
     if found < 6:

@@ -35,6 +35,8 @@ MAX_CUT = 0.25
 """A patch with more of its outline on the window's border is a part of something larger."""
 ROOT_RADII = 0.3
 """Parts that cannot hold a disc of this share of the cord's radius are nerve roots."""
+LAST_PIXEL = 1.2
+"""How much further the opening grows than it shrank: one pixel sideways, but not a diagonal."""
 MIN_LOBE = 0.25
 """A part with this share of the largest is no root, but cord on the far side of a hemorrhage."""
 LEVEL_RADII = 0.12
@@ -153,7 +155,7 @@ def _without_roots(mask: np.ndarray, pixel: np.ndarray) -> np.ndarray:
         box, reach = bounds(mask, 1), ROOT_RADII * np.sqrt(mask.sum() / np.pi)
         cores = ndimage.distance_transform_edt(mask[box], pixel) > reach
         lobes = groups_with(cores, cores, MIN_LOBE * heaviest(cores).sum())
-        kept[box] = mask[box] & within(lobes, reach + 1.2, pixel)
+        kept[box] = mask[box] & within(lobes, reach + LAST_PIXEL, pixel)
     return kept
 
 

@@ -18,6 +18,8 @@ FIBRE_WEIGHT = 0.6
 SIZE_BIAS = 0.75
 """The response grows as this power of the scale, so that a cord beats a bright part of itself, and its nerve roots."""
 MAX_TRACKS = 5
+SAME_SCALE = (0.45, 1.5)
+"""A tried track is struck out at these ratios to its own scale only, for it may be a part of the cord, or hold it."""
 RIVAL_WIDTHS, RIVAL_LEVEL, MIN_DOMINANCE = 3, 0.7, 0.2
 """Within so many of its own widths, a cord is at least this share of the tissue that is about as bright."""
 MIN_WIDTH = 8
@@ -68,8 +70,7 @@ def find_tracks(likeness: np.ndarray, pixel: np.ndarray) -> Iterator[Track]:
         yield track
         tried_sigma = sigma * step
         for step, sigma, response in scales:
-            # What was tried may be a part of the cord, or hold it, so other scales are left as they are.
-            if not 0.45 < sigma * step / tried_sigma < 1.5:
+            if not SAME_SCALE[0] < sigma * step / tried_sigma < SAME_SCALE[1]:
                 continue
             reach = track.radius / pixel / step + 1
             for picture, centre in zip(response, (track.centres + 0.5) / step, strict=True):

@@ -6,10 +6,11 @@ import numpy as np
 from scipy import ndimage
 
 from cordseg.dti.cem import classify
+from cordseg.dti.motion import spoiled_slices
 from cordseg.dti.parameters import Parameters
 from cordseg.dti.scan import Scan
 from cordseg.dti.scheme import COLUMNS, ROWS
-from cordseg.dti.shapes import CordFrame, groups_with, local_mean, slice_boxes
+from cordseg.dti.shapes import EIGHT, CordFrame, groups_with, local_mean, slice_boxes
 
 SMOOTHING = 0.025
 """Seeds are sought after smoothing by this share of the square root of the cord's area."""
@@ -19,12 +20,22 @@ MIN_SEED_PIXELS = 3
 MIN_OF_BEST, SURE_OF_BEST = 0.45, 0.7
 """Shares of the excess diffusivity of the white matter in the animal's best slice: below the first, tissue is no seed
 whatever its FA, and above the second it is one."""
+INTACT_OF_BEST, MIN_INTACT_SHARE = 0.65, 0.3
+"""A grown group is spared if this share of its voxels reach this share of the best slice's excess diffusivity. Injured
+axons can halve the axial diffusivity and still have the FA of white matter."""
+MIN_GRAY_PERCENT = 10
+"""Human gray matter can pass as a seed, so the other class starts with this much of the least anisotropic tissue."""
+HORN_START = 0.4
+"""In the cord's radii. Nearer the centre, every ray crosses gray matter."""
 HORN_ANGLES = np.radians(np.arange(12, 66, 3))
 """Where a dorsal horn is sought, from the dorsal midline, in the cord's frame."""
 USUAL_HORN = np.radians(35)
 HORN_WIDTH = np.radians(6)
+"""The standard deviation of a ray's profile."""
 HORN_PULL = 0.3
 """The cost, in shares of white matter crossed, of a cut one radian from the usual horn."""
+MOSTLY = 0.75
+"""A group of white matter with this share between the horns is dorsal column, all of it."""
 _NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.int8)
 
 
@@ -35,6 +46,8 @@ class WhiteMatter:
     seeds: np.ndarray
     fibres: np.ndarray
     """The RAS unit vector along which diffusion in the cord is fastest."""
+    spoiled: list[int]
+    """The slices that motion spoiled. None of them serves as the best."""
 
 
 def excess_diffusivity(components: np.ndarray, direction: np.ndarray) -> np.ndarray:
@@ -51,7 +64,7 @@ def find_white_matter(scan: Scan, tissue: np.ndarray, parameters: Parameters) ->
     components, dwi, pixel = scan.stack.view(scan.tensors.components), scan.stack.view(scan.mean_dwi), scan.stack.pixel
     white, seeds = np.zeros_like(tissue), np.zeros_like(tissue)
     if not tissue.any():
-        return WhiteMatter(white, seeds, np.zeros(3))
+        return WhiteMatter(white, seeds, np.zeros(3), [])
     overall = components[tissue].mean(axis=0)
     # For a cylindrical tensor, this is the excess over the mean diffusivity at which FA reaches the limit.
     fa = parameters.min_white_anisotropy
@@ -69,14 +82,17 @@ def find_white_matter(scan: Scan, tissue: np.ndarray, parameters: Parameters) ->
 
     # The median is safe from the CSF in the edge's voxels, which raises their mean diffusivity.
     limit = least_ratio * np.median(components[tissue][:, :3].mean(axis=-1))
-    groups = [smooth[sizeable(tissue[box] & (smooth > limit), tissue[box])] for box, _, smooth in slices]
+    spoiled = spoiled_slices(scan, tissue)
+    sound = [(tissue[box], smooth) for box, _, smooth in slices if box[0] not in spoiled]
+    groups = [smooth[sizeable(inside & (smooth > limit), inside)] for inside, smooth in sound]
     best = max((np.median(group) for group in groups if group.size and limit > 0), default=np.inf)
     for box, excess, smooth in slices:
         least = np.clip(limit, MIN_OF_BEST * best, SURE_OF_BEST * best)
         seeds[box] = sizeable(tissue[box] & (smooth > least), tissue[box])
         if seeds[box].any():
-            white[box] = _grow(excess, smooth, seeds[box], tissue[box], parameters.spatial_weight)
-    return WhiteMatter(white, seeds, _main_axis(overall))
+            grown = _grow(excess, smooth, seeds[box], tissue[box], parameters.spatial_weight)
+            white[box] = _intact(grown, excess > INTACT_OF_BEST * best)
+    return WhiteMatter(white, seeds, _main_axis(overall), spoiled)
 
 
 def _main_axis(components: np.ndarray) -> np.ndarray:
@@ -97,25 +113,30 @@ def _grow(excess: np.ndarray, smooth: np.ndarray, seeds: np.ndarray, tissue: np.
         votes[tissue] = 2 * labels - 1
         return np.outer([0, weight], ndimage.correlate(votes, _NEIGHBOURS, mode="constant")[tissue])
 
-    # Human gray matter can pass as a seed, so the other class starts with the least anisotropic tenth at least.
-    start = (seeds & (smooth > np.percentile(smooth[tissue], 10)))[tissue]
+    start = (seeds & (smooth > np.percentile(smooth[tissue], MIN_GRAY_PERCENT)))[tissue]
     white = np.zeros_like(tissue)
     white[tissue] = classify(excess[tissue][:, None], start, shared_variance=True, log_prior=log_prior).labels == 1
     return groups_with(white, seeds)
 
 
+def _intact(grown: np.ndarray, strong: np.ndarray) -> np.ndarray:
+    """The groups that are `strong` in good part. Noise lifts a few voxels of injured white matter to be seeds."""
+    groups, count = ndimage.label(grown, EIGHT)
+    sizes, strengths = (np.bincount(groups[mask], minlength=count + 1) for mask in (grown, grown & strong))
+    return grown & (strengths >= MIN_INTACT_SHARE * sizes)[groups]
+
+
 def dorsal_funiculus(white: np.ndarray, cord: np.ndarray, frame: CordFrame) -> np.ndarray:
     """The white matter between the dorsal horns, each taken as the ray from the centre that crosses least of it."""
     angle = np.arctan2(frame.right, frame.dorsal)
-    outer = cord & (np.hypot(frame.right, frame.dorsal) > 0.4)
+    outer = cord & (np.hypot(frame.right, frame.dorsal) > HORN_START)
     horns = []
     for side in (-1, 1):
         weights = np.exp(-(((side * angle[outer] - HORN_ANGLES[:, None]) / HORN_WIDTH) ** 2) / 2)
         crossed = weights @ white[outer] / (weights.sum(axis=1) + 1e-9)
         horns.append(HORN_ANGLES[np.argmin(crossed + HORN_PULL * np.abs(HORN_ANGLES - USUAL_HORN))])
     between = white & (angle > -horns[0]) & (angle < horns[1])
-    # A group that lies almost wholly on one side of the cut goes to that side whole.
     groups, count = ndimage.label(white)
     share = (np.bincount(groups[between], minlength=count + 1) / np.maximum(np.bincount(groups.ravel()), 1))[groups]
     midline = groups_with(between, np.abs(angle) < HORN_ANGLES[0])
-    return white & (midline | (share > 0.75))
+    return white & (midline | (share > MOSTLY))
