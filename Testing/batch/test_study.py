@@ -142,6 +142,13 @@ def test_a_new_animal_never_takes_the_name_of_one_that_was_deleted():
     assert choose_names(scans("/moved", "m9", "m1"), known) == ["m9_dwi", "m1_dwi"]
 
 
+def test_a_participant_listed_without_the_prefix_has_its_group(tmp_path):
+    (tmp_path / "sub-03" / "anat").mkdir(parents=True)
+    (tmp_path / "sub-03" / "anat" / "sub-03_T2w.nii").touch()
+    (tmp_path / "participants.tsv").write_text("participant_id\tgroup\n03\tcontrol\n")
+    assert [scan.group for scan in gather(CERVICAL, [tmp_path], {}, None)] == ["control"]
+
+
 def test_a_pattern_that_the_shell_left_is_expanded(tmp_path):
     for name in ("n10.nii", "n2.nii", "n[1].nii", "other.nii"):
         (tmp_path / name).touch()

@@ -64,7 +64,9 @@ def _placed(path: Path, participants: Any) -> Scan:
 
 
 def _participants(table: Path) -> dict[str, dict[str, str]]:
-    rows = [row for _, row in read_rows(table, ["participant_id"])]
-    return {
-        row.pop("participant_id"): {key: "" if text == "n/a" else text for key, text in row.items()} for row in rows
-    }
+    """Each row by its subject's folder name. Many tables leave out the `sub-`."""
+    rows = {}
+    for _, row in read_rows(table, ["participant_id"]):
+        subject = "sub-" + row.pop("participant_id").removeprefix("sub-")
+        rows[subject] = {key: "" if text == "n/a" else text for key, text in row.items()}
+    return rows

@@ -102,20 +102,8 @@ def read_sheet(path: Path, workflow: Workflow, encoding: str | None = None) -> l
         if not file:
             log.warning("Line %d of %s has no path, and is left out.", line, path)
             continue
-        options: dict[str, Any] = {}
-        for name, spec in workflow.options.specs().items():
-            if text := _take(cells, (name, short_name(name, spec))):
-                options[name] = (
-                    _locate(path, text)
-                    if name in FILE_OPTIONS
-                    else parse_number(text.removesuffix(spec.unit).strip())
-                    if spec.unit
-                    else text
-                )
-                if options[name] is None:
-                    raise RefusedError(f'Line {line} of {path} gives {name} as "{text}", which is not a number.')
         try:
-            _, options = workflow.split(options)
+            options = _take_options(cells, path, workflow)
         except RefusedError as refusal:
             raise RefusedError(f"Line {line} of {path}: {refusal}") from None
         subject, group, day = (" ".join(unicodedata.normalize("NFKC", text).split()) for text in (subject, group, day))
@@ -128,6 +116,23 @@ def read_sheet(path: Path, workflow: Workflow, encoding: str | None = None) -> l
 
 def _take(cells: dict[str, str], names: tuple[str, ...]) -> str:
     return next((cells.pop(name) for name in names if name in cells), "")
+
+
+def _take_options(cells: dict[str, str], sheet: Path, workflow: Workflow) -> dict[str, Any]:
+    """The reader's options that a row sets."""
+    options: dict[str, Any] = {}
+    for name, spec in workflow.options.specs().items():
+        if not (text := _take(cells, (name, short_name(name, spec)))):
+            continue
+        if name in FILE_OPTIONS:
+            options[name] = _locate(sheet, text)
+        elif not spec.unit:
+            options[name] = text
+        elif (number := parse_number(text.removesuffix(spec.unit).strip())) is not None:
+            options[name] = number
+        else:
+            raise RefusedError(f'it gives {name} as "{text}", which is not a number.')
+    return workflow.split(options)[1]
 
 
 def _locate(sheet: Path, text: str) -> Path:
