@@ -137,3 +137,9 @@ def test_a_long_report_prints_on_two_pages(tmp_path, result):
     command = ["chromium", *flags, f"--print-to-pdf={tmp_path / 'report.pdf'}", (tmp_path / "report.html").as_uri()]
     subprocess.run(command, check=True, capture_output=True, timeout=120)
     assert len(re.findall(rb"/Type /Page\b", (tmp_path / "report.pdf").read_bytes())) == 2
+
+
+def test_a_label_beyond_the_view_stays_in_it():
+    view = View.of(cordseg.segment_cervical(neck()))
+    assert 0 < view.label(np.array([-500.0, 100]), "Cobb").y < view.label(np.array([900.0, 100]), "T1").y
+    assert view.label(np.array([900.0, 100]), "T1").y < view.plain.height

@@ -15,7 +15,7 @@ from cordseg.report.findings import number
 from cordseg.report.markup import Colour, Markup, join, tag
 from cordseg.report.page import Content, column, key_figures, note, section, table
 
-HEIGHT_PX = 800
+HEIGHT_PX, LABEL_PX = 800, 24
 ASPECT = 0.8
 """Width over height of the view, unless the neck leans too far for that."""
 MARGIN_MM = 22.0
@@ -92,8 +92,9 @@ class View:
         return self.line(np.vstack([polygon, polygon[:1]]), colour)
 
     def label(self, point: np.ndarray, text: str, colour: Colour = WHITE, anchor: str = "m") -> Label:
+        """A label that would fall above or below the view stays at its edge."""
         x, y = self.xy(point).tolist()
-        return Label(x, y, text, colour, 24, anchor)
+        return Label(x, min(max(y, LABEL_PX), self.plain.height - LABEL_PX), text, colour, LABEL_PX, anchor)
 
     def figure(self, lines: list[Line], labels: list[Label]) -> Figure:
         drawable = [line for line in lines if len(line.xy) > 1]

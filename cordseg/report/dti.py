@@ -65,11 +65,9 @@ def content(result: DtiResult) -> Content:
 def _windows(labels: np.ndarray) -> list[tuple[slice, slice]]:
     """For each slice, a window of one size for all, centred on its cord or else on the nearest slice's."""
     found = np.flatnonzero(labels.any(axis=(1, 2)))
-    spans = np.array([[np.flatnonzero(labels[k].any(axis))[[0, -1]] for axis in (1, 0)] for k in found]).reshape(
-        -1, 2, 2
-    )
     if not len(found):
         return [(slice(None), slice(None))] * len(labels)
+    spans = np.array([[np.flatnonzero(labels[k].any(axis))[[0, -1]] for axis in (1, 0)] for k in found])
     extent = np.ptp(spans, axis=2).max(0) + 1
     size = np.minimum(extent + 2 * math.ceil(MARGIN * extent.max()), labels.shape[1:])
     centres = spans.mean(2)[np.abs(np.arange(len(labels))[:, None] - found).argmin(1)]
