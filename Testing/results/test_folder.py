@@ -89,3 +89,9 @@ def test_a_folder_that_cannot_be_made_is_refused_by_name(tmp_path, below):
     with pytest.raises(RefusedError, match=r"Cannot write to .*file"):
         write(tmp_path / "file" / below, "new")
     assert contents(tmp_path) == {"file": b"data"}
+
+
+def test_the_draft_that_a_killed_run_left_is_cleared(tmp_path):
+    (tmp_path / ".mine.json.1.part").touch()
+    write(tmp_path, "new")
+    assert not list(tmp_path.glob(".*"))

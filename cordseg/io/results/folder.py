@@ -4,6 +4,7 @@ Each set has an *index*: a JSON file that lists the others' checksums. It leaves
 a folder with an index holds a whole set, and files of two sets never lie side by side.
 """
 
+import glob
 import hashlib
 import json
 import logging
@@ -74,7 +75,9 @@ def replace_file(path: Path, content: bytes, *, durable: bool = False) -> None:
                 os.fsync(file.fileno())
         draft.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        for left in path.parent.glob(f".{glob.escape(path.name)}.*.part"):  # With any that a killed run left.
+            with suppress(OSError):
+                left.unlink()
 
 
 def kept_path(path: Path) -> Path:
