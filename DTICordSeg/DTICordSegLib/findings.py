@@ -8,7 +8,9 @@ from cordseg.dti.result import DtiResult
 def headline(result: DtiResult) -> str:
     summary = result.summary
     if summary["epicentre_slice"] is None:
-        text = _("No lesion was found. White matter in the middle slice: {area:.3g} mm², {percent:.0f}% of the cord.")
+        text = _(
+            "No lesion. Ventrolateral white matter in the middle slice: {area:.3g} mm², {percent:.0f}% of the cord."
+        )
     else:
         text = _("Spared white matter at the epicentre (slice {slice}): {area:.3g} mm², {percent:.0f}% of the cord.")
     return text.format(

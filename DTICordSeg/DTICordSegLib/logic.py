@@ -146,6 +146,11 @@ class DTICordSegLogic(WorkflowLogic):
         masks = reconcile(before, now, [mask.name for mask in self.corrections.masks])
         return {"masks": self.withMasks((), {name: stack.on_scan(mask) for name, mask in masks.items()})}
 
+    def prepareEditor(self) -> None:
+        if self.result:
+            self.showStage("")
+        super().prepareEditor()
+
     # Showing
 
     def writeSegments(self, overwriteEdits: bool = False) -> Node:

@@ -185,7 +185,7 @@ def test_edits_are_discarded_only_on_request(user, monkeypatch):
     assert (user.mask(SPARED) == spared).all()
 
 
-def test_a_refused_scan_keeps_its_maps_and_a_painted_cord_rescues_it(user):
+def test_a_refused_scan_keeps_its_maps_and_a_painted_cord_rescues_it(user, monkeypatch):
     truth = phantom()
     voxels = np.where(truth.mask(CORD)[..., None], truth.image.voxels, np.float32([600, *[550] * 6]))
     user.apply(replace(truth.image, voxels=voxels))
@@ -194,6 +194,29 @@ def test_a_refused_scan_keeps_its_maps_and_a_painted_cord_rescues_it(user):
     user.paint(CORD, truth.mask(CORD))
     user.widget.decision.measureEdits.click()
     assert jaccard(user.mask(SPARED), truth.mask(SPARED)) > 0.85
+    monkeypatch.setattr(slicer.util, "confirmOkCancelDisplay", lambda text: True)
+    user.widget.decision.dropEdits.click()
+    assert "No spinal cord" in user.message and not user.logic.corrections.masks and not user.mask(CORD).any()
+
+
+def test_the_editor_opens_on_the_segments_and_the_mean_image_even_from_a_stage(user, monkeypatch):
+    monkeypatch.setattr(slicer.util, "selectModule", lambda name: None)
+    user.apply()
+    user.widget.stage.currentIndex = 1
+    user.widget.decision.edit.click()
+    editor = slicer.mrmlScene.GetSingletonNode("SegmentEditor", "vtkMRMLSegmentEditorNode")
+    assert user.shown("Segmentation") and editor.GetSourceVolumeNode() is user.node("Map.mean_dwi")
+
+
+def test_new_b_values_in_the_node_are_measured_and_take_the_confirmation_back(user):
+    volume, column = user.apply(), "spared_white_matter_ad_mean_um2_ms"
+    user.widget.decision.confirm.click()
+    before = user.logic.result.summary[column]
+    for number in range(volume.GetNumberOfGradients()):
+        volume.SetBValue(number, 1.25 * volume.GetBValue(number))
+    slicer.app.processEvents()
+    assert user.logic.result.summary[column] == pytest.approx(before / 1.25, rel=0.03)
+    assert not user.logic.corrections.confirmed
 
 
 def test_unusable_volumes_get_a_plain_sentence(user):

@@ -104,7 +104,12 @@ class WorkflowLogic(ScriptedLoadableModuleLogic):
         """The chosen volume's voxels and geometry, as they are now."""
         study = self.study
         data = study.volume.GetImageData()
-        key = (study.node, data and data.GetMTime(), volumes.ijkToRas(study.volume).tobytes())
+        key = (
+            study.node,
+            data and data.GetMTime(),
+            volumes.ijkToRas(study.volume).tobytes(),
+            volumes.weighting(study.volume),
+        )
         if key != self._imageKey:
             self._image, self._imageKey = volumes.imageFromVolume(study.volume), key
             self._followScan(study, self._image)
@@ -305,8 +310,10 @@ class WorkflowLogic(ScriptedLoadableModuleLogic):
 
     def discardEdits(self) -> None:
         """Replace the segments that were edited or supplied with automatic ones."""
-        self.correct(masks=())
-        self.writeSegments(overwriteEdits=True)
+        segments.setWritten(self.study, self._segmentChecksums())
+        self._change(replace(self.corrections, masks=(), confirmed=False), remember=True)
+        self.run()
+        self.writeSegments()
 
     def prepareEditor(self) -> None:
         """Point Segment Editor at this scan's segments."""

@@ -13,6 +13,7 @@ import numpy as np
 import slicer
 import vtk
 from slicer.i18n import tr as _
+from vtk.util.numpy_support import vtk_to_numpy
 
 from cordseg.errors import RefusedError
 from cordseg.image import DiffusionImage, Image
@@ -64,6 +65,7 @@ def fileOf(volume: Node, image: Image) -> tuple[Path | None, dict[str, Any]]:
         "path" in reading
         and Path(reading["path"]).exists()
         and reading["voxels"] == voxelChecksum(image)
+        and np.allclose(reading.get("bMatrices", 0), getattr(image, "b_matrices", 0))
         and np.allclose(reading["toRas"], image.to_ras, rtol=0, atol=SAME_PLACE_MM)
     ):
         return Path(reading["path"]), reading["options"]
@@ -100,10 +102,22 @@ def _turned(bMatrices: np.ndarray, volume: Node) -> np.ndarray:
     return bMatrices if np.allclose(before, now, atol=1e-5) else rotated(bMatrices, now @ np.linalg.inv(before))
 
 
-def _bMatrices(volume: Node) -> np.ndarray:
+def weighting(volume: Node) -> bytes:
+    """Changes whenever a diffusion volume's b-values, gradients or measurement frame do."""
+    if not volume.IsA(DIFFUSION_VOLUME):
+        return b""
+    tables = map(vtk_to_numpy, (volume.GetBValues(), volume.GetDiffusionGradients()))
+    return b"".join(array.tobytes() for array in (*tables, _measurementFrame(volume)))
+
+
+def _measurementFrame(volume: Node) -> np.ndarray:
     frame = vtk.vtkMatrix4x4()
     volume.GetMeasurementFrameMatrix(frame)
-    axes = slicer.util.arrayFromVTKMatrix(frame)[:3, :3]
+    return slicer.util.arrayFromVTKMatrix(frame)[:3, :3]
+
+
+def _bMatrices(volume: Node) -> np.ndarray:
+    axes = _measurementFrame(volume)
     numbers = range(volume.GetNumberOfGradients())
     if len(numbers) != volume.GetImageData().GetNumberOfScalarComponents():
         raise RefusedError(_("This volume does not have a gradient for each of its images. Load it from its file."))
