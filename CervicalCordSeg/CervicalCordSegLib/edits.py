@@ -9,6 +9,9 @@ from cordseg.cervical import curves
 from cordseg.cervical.anatomy import Body
 from cordseg.cervical.corrections import BodyMark, Corrections
 from cordseg.cervical.levels import NAMES, body_name, levels_of
+from cordseg.cervical.masks import rasterise
+from cordseg.cervical.result import CervicalResult
+from cordseg.edited_mask import EditedMask
 from cordseg.image import Point, as_point
 
 if TYPE_CHECKING:
@@ -19,6 +22,22 @@ SAME_BODY_MM = 5.0
 """Two marks this close lie in one body, since the smallest bodies are twice as tall."""
 SAME_PIN_MM = 3.0
 """A new point on an edge replaces those this close to its level, which would otherwise kink the edge."""
+
+
+def misplaced(result: CervicalResult) -> list[str]:
+    """The redrawn bodies and discs that mostly miss the automatic ones of their names, as seen from the side."""
+    if not result.corrections.column_masks:
+        return []
+    automatic, stack, image = rasterise(result.anatomy), result.anatomy.plane.stack, result.image
+
+    def fits(mask: EditedMask) -> bool:
+        if mask.name not in [segment.name for segment in automatic.segments]:
+            return False
+        both = automatic.mask(mask.name), mask.on_grid(image.shape, image.to_ras)
+        found, drawn = (stack.view(each).any(axis=0) for each in both)
+        return bool(2 * (found & drawn).sum() >= min(found.sum(), drawn.sum()))
+
+    return [mask.name for mask in result.corrections.column_masks if not fits(mask)]
 
 
 class Editor:

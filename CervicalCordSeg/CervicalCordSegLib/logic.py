@@ -13,8 +13,9 @@ import slicer
 from slicer.i18n import tr as _
 
 from CervicalCordSegLib import findings, handles, outlines, sagittal
-from CervicalCordSegLib.edits import Editor
+from CervicalCordSegLib.edits import Editor, misplaced
 from cordseg.cervical import curves
+from cordseg.cervical.corrections import Corrections
 from cordseg.cervical.levels import levels_of
 from cordseg.cervical.masks import CANAL, CORD
 from cordseg.cervical.plane import Stack
@@ -33,12 +34,13 @@ CURVE_STEP_MM = 3.0
 
 class CervicalCordSegLogic(WorkflowLogic):
     workflow = CERVICAL
-    measuredSegments = (CORD, CANAL)
+    maskFields = ("masks", "column_masks")
 
     def forget(self) -> None:
         super().forget()
         self._segmented: Any = None
         self._surfaced: Any = None
+        self._dragged: tuple[Any, Any] = (None, None)
 
     # Detect
 
@@ -87,17 +89,13 @@ class CervicalCordSegLogic(WorkflowLogic):
 
     def segment(self) -> Node:
         """The cord, canal, bodies and discs as a segmentation, without confirming them."""
-        self._segmented = self.requireResult().anatomy
+        result = self.requireResult()
+        self._segmented = (result.anatomy, result.corrections.column_masks)
         new = not self.study.find(segments.SEGMENTATION)
         node = self.writeSegments()
         if new:
             node.GetDisplayNode().SetVisibility2DOutline(False)  # its steps would blur the smooth outlines
         return node
-
-    def confirm(self, overwriteEdits: bool = False) -> CervicalResult:
-        if not self.study.find(segments.SEGMENTATION):
-            self.segment()
-        return super().confirm(overwriteEdits)
 
     def measure(self) -> Node:
         """The table of measurements, with the other tables, the plot and the calipers, without confirming them."""
@@ -187,24 +185,49 @@ class CervicalCordSegLogic(WorkflowLogic):
         """Turn whatever was done to the markers, by mouse or by script, into a correction."""
         if self.result and self.markers.changes():
             with self.editing() as editor:
-                self.markers.applyTo(editor)
+                editor.corrections = self._fromMarkers()
 
     def previewMarkups(self) -> None:
         """Let the outlines follow a marker that is still being dragged."""
         if self.result:
             with suppress(RefusedError):  # the user hears of it on letting go
-                editor = Editor(self.pipeline, self.corrections)
-                self.markers.applyTo(editor)
-                outlines.drawOutlines(self.study, self.pipeline.anatomy(editor.corrections))
+                outlines.drawOutlines(self.study, self.pipeline.anatomy(self._fromMarkers()))
+
+    def _fromMarkers(self) -> Corrections:
+        """What the markers now mean. It is kept, so that letting go of one does not repeat its last preview's work."""
+        key = (self.pipeline, self.corrections, self.markers.changes())
+        if key != self._dragged[0]:
+            editor = Editor(self.pipeline, self.corrections)
+            self.markers.applyTo(editor)
+            self._dragged = (key, editor.corrections)
+        return self._dragged[1]
+
+    # Edited segments
 
     def correctionsFor(self, edited: dict[str, np.ndarray]) -> dict[str, Any]:
-        masks = dict(edited)
-        if CORD in masks and CANAL in masks:  # by default, a stroke in the cord also cuts a hole in the canal
-            canal = self.requireResult().segmentation.mask(CANAL)
+        result = self.requireResult()
+        masks = {name: mask for name, mask in edited.items() if name in (CORD, CANAL)}
+        column = {name: mask for name, mask in edited.items() if name not in masks}
+        if len(masks) == 2:  # by default, a stroke in the cord also cuts a hole in the canal
+            canal = result.segmentation.mask(CANAL)
             masks[CANAL] = masks[CANAL] | (masks[CORD] & canal)
             if np.array_equal(masks[CANAL], canal):
                 del masks[CANAL]
-        return {"masks": self.withMasks(self.corrections.masks, masks)}
+        return {
+            "masks": self.withMasks(result.corrections.masks, masks),
+            "column_masks": self.withMasks(result.corrections.column_masks, column),
+        }
+
+    def measureEdits(self) -> None:
+        """A redrawn body or disc changes no measure. It must still lie on the one that now has its name."""
+        super().measureEdits()
+        if self.result and (names := misplaced(self.result)):
+            raise RefusedError(
+                _(
+                    "These edited segments do not lie on the bodies or discs that now have their names: {names}. "
+                    "Undo the change of names, or discard the edits."
+                ).format(names=", ".join(names))
+            )
 
     # Nodes
 
@@ -222,7 +245,7 @@ class CervicalCordSegLogic(WorkflowLogic):
         if surface != self._surfaced:
             sagittal.drawSurface(study, result.anatomy)
         self._surfaced = surface
-        if study.find(segments.SEGMENTATION) and self._segmented is not result.anatomy:
+        if study.find(segments.SEGMENTATION) and self._segmented != (result.anatomy, result.corrections.column_masks):
             study.setVisible(segments.SEGMENTATION, True)
             self.segment()
 

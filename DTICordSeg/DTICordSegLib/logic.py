@@ -37,7 +37,6 @@ CORD_LINE_COLOUR = (60, 60, 60)
 
 class DTICordSegLogic(WorkflowLogic):
     workflow = DTI
-    measuredSegments = tuple(segment.name for segment in SEGMENTS)
     progress: Progress | None = None
     """Called during every run. To cancel one, raise `RefusedError` from it."""
 
@@ -153,8 +152,8 @@ class DTICordSegLogic(WorkflowLogic):
 
     # Showing
 
-    def writeSegments(self, overwriteEdits: bool = False) -> Node:
-        node = super().writeSegments(overwriteEdits)
+    def writeSegments(self) -> Node:
+        node = super().writeSegments()
         node.GetDisplayNode().SetSegmentOpacity2DFill(CORD, 0)  # which would tint all its parts
         node.SetReferenceImageGeometryParameterFromVolumeNode(self.map("mean_dwi"))  # for Segment Editor to show
         return node

@@ -5,8 +5,10 @@ import pytest
 import slicer
 
 from cordseg.cervical.masks import CANAL, CORD
+from cordseg.cli import main
+from cordseg.io.results.volumes import nifti
 from cordseg.mrml.segments import maskOf
-from Testing.slicer.cervical import mask, paint, phantom, segmentation, thinner
+from Testing.slicer.cervical import UP, mask, paint, phantom, segmentation, thinner
 
 
 @pytest.fixture
@@ -66,3 +68,46 @@ def test_the_mask_chosen_for_one_scan_is_not_offered_for_the_next(confirmed):
     assert chosen.currentNode()
     confirmed.detect(phantom(seed=1).image)
     assert not chosen.currentNode()
+
+
+def test_an_edited_body_is_kept_and_exported_as_it_is(user, tmp_path):
+    scan, ours, theirs = tmp_path / "neck.nii", tmp_path / "slicer", tmp_path / "command"
+    scan.write_bytes(nifti(phantom().image.voxels.astype(np.float32), phantom().image.to_ras))
+    user.logic.load(scan)
+    figures = user.logic.confirm().summary
+    paint(user, "C4", edited := thinner(mask(user, "C4")))
+    own = segmentation(user).GetSegmentation().AddEmptySegment("mine")
+    user.widget.decision.confirm.click()
+    assert user.logic.corrections.confirmed and "no effect on the figures: C4" in user.widget.decision.state.text
+    assert np.array_equal(user.logic.result.segmentation.mask("C4"), edited) and user.logic.result.summary == figures
+
+    user.logic.export(ours)
+    main(["cervical", str(scan), "-o", str(theirs), "--corrections", str(ours / "corrections.json")])
+    assert (ours / "segmentation.seg.nrrd").read_bytes() == (theirs / "segmentation.seg.nrrd").read_bytes()
+    user.drag("bodies", "C6", UP)
+    assert np.array_equal(mask(user, "C4"), edited) and segmentation(user).GetSegmentation().GetSegment(own)
+    user.widget.decision.reset.click()
+    assert not np.array_equal(mask(user, "C4"), edited)
+
+
+@pytest.mark.parametrize("taken_in", [False, True])
+@pytest.mark.parametrize("name", ["C2", "C4-C5"])
+def test_an_edited_body_never_leaves_under_a_name_that_has_moved(confirmed, monkeypatch, tmp_path, name, taken_in):
+    user, decision = confirmed, confirmed.widget.decision
+    paint(user, name, edited := thinner(mask(user, name)))
+    if taken_in:
+        decision.measureEdits.click()
+    user.widget.review.shiftDown.click()
+    user.widget.askForFolder = lambda title: str(tmp_path)
+    for button in (decision.confirm, decision.export):
+        button.click()
+        assert f"their names: {name}." in user.message
+    assert not user.logic.corrections.confirmed and not list(tmp_path.iterdir())
+
+    while user.logic.corrections.shift:
+        decision.undo.click()
+    decision.confirm.click()
+    assert user.logic.corrections.confirmed and np.array_equal(user.logic.result.segmentation.mask(name), edited)
+    monkeypatch.setattr(slicer.util, "confirmOkCancelDisplay", lambda question: True)
+    decision.dropEdits.click()
+    assert not user.logic.drawnSegments() and not np.array_equal(mask(user, name), edited)

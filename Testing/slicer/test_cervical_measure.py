@@ -98,22 +98,6 @@ def test_an_edited_cord_is_measured_as_it_is_and_never_overwritten(user, monkeyp
     assert np.array_equal(mask(user, CORD), user.logic.result.segmentation.mask(CORD))
 
 
-@pytest.mark.parametrize("keep", [True, False])
-def test_an_edited_body_is_replaced_only_if_the_user_says_so(user, monkeypatch, keep):
-    user.detect()
-    user.widget.decision.confirm.click()
-    automatic = mask(user, "C4")
-    paint(user, "C4", thinner(automatic))
-    own = segmentation(user).GetSegmentation().AddEmptySegment("mine")
-    asked = []
-    monkeypatch.setattr(slicer.util, "confirmYesNoDisplay", lambda question: asked.append(question) or not keep)
-    user.widget.decision.confirm.click()
-    slicer.app.processEvents()
-    assert "C4" in asked[0] and user.logic.corrections.confirmed
-    assert np.array_equal(mask(user, "C4"), thinner(automatic) if keep else automatic)
-    assert segmentation(user).GetSegmentation().GetSegment(own)
-
-
 def test_a_cord_mask_from_another_tool_on_another_grid_is_measured(user, tmp_path):
     user.detect()
     before, image = user.cell("C3", "cord_ap_mm"), phantom().image

@@ -33,8 +33,8 @@ class WorkflowLogic(ScriptedLoadableModuleLogic):
     """Runs a workflow on the chosen volume. Each volume has its own parameters, corrections and nodes."""
 
     workflow: ClassVar[Workflow]
-    measuredSegments: ClassVar[tuple[str, ...]]
-    """The segments whose edits the workflow can measure."""
+    maskFields: ClassVar[tuple[str, ...]] = ("masks",)
+    """The fields of its corrections that hold edited segments."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -273,10 +273,16 @@ class WorkflowLogic(ScriptedLoadableModuleLogic):
         written = self.study.get(segments.WRITTEN, {}) if self.volume else {}
         return [name for name, now in self._segmentChecksums().items() if now != written[name]] if written else []
 
-    def writeSegments(self, overwriteEdits: bool = False) -> Node:
+    def drawnSegments(self) -> list[str]:
+        """The segments that the corrections hold as a user drew them."""
+        return (
+            [mask.name for field in self.maskFields for mask in getattr(self.corrections, field)] if self.volume else []
+        )
+
+    def writeSegments(self) -> Node:
         """Put the result's segments in the study's segmentation node, and return that."""
         result, before = self.requireResult(), self._segmentChecksums()
-        keep = [] if overwriteEdits else self.editedSegments()
+        keep = self.editedSegments()
         for mask in result.corrections.masks:  # measured, and still in the node as the user left it
             if before.get(mask.name) == segments.checksum(mask.on_grid(self.image.shape, self.image.to_ras)):
                 keep.append(mask.name)
@@ -298,7 +304,7 @@ class WorkflowLogic(ScriptedLoadableModuleLogic):
 
     def measureEdits(self) -> None:
         """Measure what was edited in Segment Editor. The edits become corrections, so they are saved and exported."""
-        if not (names := [name for name in self.editedSegments() if name in self.measuredSegments]):
+        if not (names := self.editedSegments()):
             return
         node, before = self.study.find(segments.SEGMENTATION), self.study.get("History")
         edited = {name: segments.maskOf(node, name, self.volume) for name in names}
@@ -311,7 +317,7 @@ class WorkflowLogic(ScriptedLoadableModuleLogic):
     def discardEdits(self) -> None:
         """Replace the segments that were edited or supplied with automatic ones."""
         segments.setWritten(self.study, self._segmentChecksums())
-        self._change(replace(self.corrections, masks=(), confirmed=False), remember=True)
+        self._change(replace(self.corrections, **dict.fromkeys(self.maskFields, ()), confirmed=False), remember=True)
         self.run()
         self.writeSegments()
 
@@ -326,12 +332,11 @@ class WorkflowLogic(ScriptedLoadableModuleLogic):
         self.update()
         return self.result or self.run()
 
-    def confirm(self, overwriteEdits: bool = False) -> Any:
+    def confirm(self) -> Any:
         """Record that a person accepts the result, and write its segments. Edited segments are measured as they are."""
         self.requireResult()
-        if not overwriteEdits:
-            self.measureEdits()
-        self.writeSegments(overwriteEdits)
+        self.measureEdits()
+        self.segment()
         self.study.set("Confirmed", _figures(self.result))
         self._decide(confirmed=True, excluded=None)
         return self.result

@@ -128,8 +128,7 @@ class DecisionPanel:
         logic = self._logic
         result = logic.result
         corrections = logic.corrections if logic.volume else logic.workflow.corrections()
-        edited = logic.editedSegments()
-        pending = [name for name in edited if name in logic.measuredSegments]
+        pending, drawn = logic.editedSegments(), logic.drawnSegments()
         say(self.warnings, "\n".join(f"\N{WARNING SIGN} {warning}" for warning in result.warnings) if result else "")
         state = []
         if corrections.excluded:
@@ -143,6 +142,8 @@ class DecisionPanel:
         if corrections.masks:
             names = ", ".join(mask.name for mask in corrections.masks)
             state.append(_("Measured as drawn: {names}.").format(names=names))
+        if names := ", ".join(drawn[len(corrections.masks) :]):
+            state.append(_("Exported as drawn, with no effect on the figures: {names}.").format(names=names))
         say(self.state, " ".join(state))
         self.undo.enabled = logic.canUndo
         self.reset.enabled = replace(corrections, confirmed=False) != logic.workflow.corrections()
@@ -151,7 +152,7 @@ class DecisionPanel:
         self.confirm.enabled = self.export.enabled = bool(result)
         self.edit.enabled = bool(result or (logic.volume and logic.study.find(SEGMENTATION)))
         self.measureEdits.enabled = bool(pending)
-        self.dropEdits.enabled = bool(edited or corrections.masks)
+        self.dropEdits.enabled = bool(pending or drawn)
 
 
 class WorklistPanel:

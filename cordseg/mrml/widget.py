@@ -61,11 +61,7 @@ class WorkflowWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
         raise NotImplementedError
 
     def onConfirm(self) -> None:
-        edited = [name for name in self.logic.editedSegments() if name not in self.logic.measuredSegments]
-        question = _("You edited these segments: {names}. Replace them with the automatic ones?")
-        overwrite = bool(edited) and slicer.util.confirmYesNoDisplay(question.format(names=", ".join(edited)))
-        self.logic.measureEdits()
-        self.logic.confirm(overwriteEdits=overwrite)
+        self.logic.confirm()
 
     # Life cycle
 
