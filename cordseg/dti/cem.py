@@ -52,7 +52,8 @@ def classify(
     Features are independent within a class. With `shared_variance`, the boundary lies midway between the means.
     `log_prior` maps the current labels to an array (classes, n) that replaces the classes' shares in the E-step.
     """
-    x = np.asarray(samples, float).T
+    x = np.ascontiguousarray(samples.T, float)
+    squares = (x * x).T
     labels = before = start.astype(int)
     numbers = np.arange(labels.max(initial=0) + 1)[:, None]
     floor = VARIANCE_FLOOR * x.var(axis=1) + 1e-100
@@ -64,7 +65,7 @@ def classify(
             break
         if not (rician and likelihoods):
             means = members @ x.T / counts
-            variances = np.maximum(members @ (x * x).T / counts - means**2, floor)
+            variances = np.maximum(members @ squares / counts - means**2, floor)
         if shared_variance:
             variances[:] = (counts * variances).sum(axis=0) / len(labels)
         if rician:

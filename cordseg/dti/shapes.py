@@ -61,7 +61,7 @@ def convex_hull(mask: np.ndarray) -> np.ndarray:
     if mask.any():
         reach = (np.argwhere(edge(mask)) @ _DIRECTIONS).max(axis=0) + 1e-6
         box = bounds(mask)
-        hull[box] = (np.moveaxis(np.mgrid[box], 0, -1) @ _DIRECTIONS <= reach).all(axis=-1)
+        hull[box] = (np.tensordot(_DIRECTIONS, np.mgrid[box], (0, 0)) <= reach[:, None, None]).all(axis=0)
     return hull
 
 
