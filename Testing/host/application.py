@@ -71,8 +71,7 @@ class Module:
         qt = sys.modules["qt"]
         self.panel = qt.QWidget()
         qt.QVBoxLayout(self.panel)
-        self.widget = getattr(self.source, self.name + "Widget")(self.panel)
-        self.widget.setup()
+        self.set_up()
         self.window = qt.QScrollArea()
         self.window.widgetResizable = True
         self.window.setWidget(self.panel)
@@ -81,6 +80,11 @@ class Module:
         self.widget.enter()
         slicer.app.processEvents()
         return self.widget
+
+    def set_up(self):
+        self.widget = getattr(self.source, self.name + "Widget")(self.panel)
+        setattr(slicer.modules, self.name + "Widget", self.widget)
+        self.widget.setup()
 
     def close(self):
         self.widget.exit()

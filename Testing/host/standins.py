@@ -44,6 +44,7 @@ class qMRMLNodeComboBox(Closed, qt.QWidget):
         self.layout().setContentsMargins(0, 0, 0, 0)
         self._label.addItem(self.noneDisplay)
         scene.AddObserver(scene.NodeRemovedEvent, self._forget_removed)
+        scene.AddObserver(scene.EndImportEvent, lambda *_event: self.setCurrentNode(None))  # it rebuilds its list
 
     def _forget_removed(self, scene, _event):
         if self._node and not scene.IsNodePresent(self._node):
@@ -61,16 +62,18 @@ class qMRMLNodeComboBox(Closed, qt.QWidget):
         if node is not self._node:
             self._node = node
             self._label.setItemText(0, node.GetName() if node else self.noneDisplay)
-            for slot in self._listeners:
-                slot(node)
+            self._emit("currentNodeChanged(vtkMRMLNode*)")
+
+    def _emit(self, signature):
+        for slot in [slot for each, slot in self._listeners if each == signature]:
+            slot(self._node)
 
     def connect(self, signature, slot):
-        known = signature == "currentNodeChanged(vtkMRMLNode*)"
-        self._listeners += (slot,) * known
-        return known
+        self._listeners += ((signature, slot),)
+        return signature in ("currentNodeChanged(vtkMRMLNode*)", "nodeActivated(vtkMRMLNode*)")
 
-    def disconnect(self, _signature, slot):
-        self._listeners = tuple(each for each in self._listeners if each != slot)
+    def disconnect(self, signature, slot):
+        self._listeners = tuple(each for each in self._listeners if each != (signature, slot))
         return True
 
 
@@ -93,6 +96,12 @@ class ScriptedLoadableModuleWidget:
 
     def setup(self):
         """Slicer adds its Reload and Test section here."""
+
+    def onReload(self):
+        module = getattr(slicer.modules, self.moduleName.lower())
+        self.cleanup()
+        module.source = importlib.reload(module.source)
+        module.set_up()
 
 
 class ScriptedLoadableModuleLogic:

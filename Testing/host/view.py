@@ -98,6 +98,12 @@ class SliceView:
         return Image.fromarray(pixels[::-1].copy())
 
 
+def pick(selector, node):
+    """Choose a node in a qMRMLNodeComboBox, as a user does."""
+    selector.setCurrentNode(node)
+    selector._emit("nodeActivated(vtkMRMLNode*)")
+
+
 def screenshot(widget, view):
     """The module's panel beside the view."""
     window, path = widget.parent.window(), f"{slicer.app.temporaryPath}/panel.png"

@@ -9,6 +9,7 @@ import slicer
 from cordseg.cervical.phantom import make_phantom
 from cordseg.mrml.segments import maskOf
 from cordseg.mrml.volumes import addVolume
+from Testing.host.view import pick
 
 NAMES = ["C2", "C3", "C4", "C5", "C6", "C7", "T1"]
 FORWARD, UP = np.array([0, 1.0, 0]), np.array([0, 0, 1.0])
@@ -27,7 +28,7 @@ class Reviewer:
 
     def detect(self, image=None, name="Neck"):
         volume = addVolume(image or phantom().image, name)
-        self.widget.scan.selector.setCurrentNode(volume)
+        pick(self.widget.scan.selector, volume)
         self.widget.detectButton.click()
         return volume
 

@@ -7,6 +7,7 @@ from cordseg.io.results.volumes import nifti
 from cordseg.mrml.segments import maskOf
 from cordseg.mrml.volumes import addVolume, toWorld
 from Testing.dti.helpers import phantom
+from Testing.host.view import pick
 
 
 class Researcher:
@@ -17,7 +18,7 @@ class Researcher:
 
     def choose(self, image=None, name="Mouse"):
         volume = addVolume(image or phantom().image, name)
-        self.widget.scan.selector.setCurrentNode(volume)
+        pick(self.widget.scan.selector, volume)
         return volume
 
     def apply(self, image=None, name="Mouse"):

@@ -5,7 +5,7 @@ from pathlib import Path
 import slicer
 
 from Testing.host import application
-from Testing.host.view import SliceView, screenshot
+from Testing.host.view import SliceView, pick, screenshot
 
 ROOT = Path(__file__).resolve().parents[2]
 (module,) = application.load_modules(ROOT / "DTICordSeg")
@@ -17,7 +17,7 @@ def save(name):
 
 
 phantom = slicer.modules.sampleDataSources["SpinalCordSeg"][0]
-widget.scan.selector.setCurrentNode(phantom.customDownloader(phantom))
+pick(widget.scan.selector, phantom.customDownloader(phantom))
 save("crop")
 widget.applyButton.click()
 save("review")

@@ -13,6 +13,7 @@ from cordseg.cervical.corrections import Corrections
 from cordseg.cervical.masks import CANAL_COLOUR
 from cordseg.cervical.robust.method import Robust
 from cordseg.image import as_point
+from Testing.host.view import pick
 from Testing.slicer.cervical import FORWARD, NAMES, UP, node_ids, phantom
 
 ROLES = ("bodies", "anterior", "posterior", "limits")
@@ -239,7 +240,7 @@ def test_a_picture_asks_for_its_pixel_size(user, tmp_path, by_slicer):
     if by_slicer:  # slicer-core has no PNG reader, so this makes the node that the application would
         node = slicer.util.addVolumeFromArray(np.array(Image.open(path))[None], nodeClassName="vtkMRMLVectorVolumeNode")
         node.AddDefaultStorageNode(str(path))
-        user.widget.scan.selector.setCurrentNode(node)
+        pick(user.widget.scan.selector, node)
     button = user.widget.detectButton if by_slicer else user.widget.scan.loadFile
     user.widget.askForPixelSize = lambda: 0
     button.click()

@@ -11,6 +11,7 @@ from cordseg.cervical.corrections import Corrections
 from cordseg.cervical.masks import CORD
 from cordseg.mrml.study import Study
 from cordseg.mrml.volumes import addVolume
+from Testing.host.view import pick
 from Testing.slicer.cervical import FORWARD, NAMES, left_handed, mask, node_ids, paint, phantom, thinner
 
 
@@ -82,7 +83,7 @@ def test_a_review_stored_in_format_1_opens_whole(user):
     }
     for key, value in stored.items():
         node.SetParameter(key, value)
-    user.widget.scan.selector.setCurrentNode(volume)
+    pick(user.widget.scan.selector, volume)
     assert user.logic.result.corrections == Corrections(shift=1, excluded="motion")
     user.widget.decision.undo.click()
     assert user.logic.result.corrections == Corrections(shift=-1)
@@ -101,14 +102,14 @@ def test_each_volume_keeps_its_own_marks_and_shows_no_others(user):
     assert len(drawn) > 8 and all(map(user.shown, drawn))
 
     second = addVolume(phantom(seed=1).image, "Second")
-    user.widget.scan.selector.setCurrentNode(second)
+    pick(user.widget.scan.selector, second)
     assert not any(map(user.shown, drawn)) and not plot.GetPlotChartNode()
     assert np.ptp(np.asarray(user.view.picture()), axis=2).max() == 0, "the view is plain grey"
     assert not user.widget.review.finding.text and user.logic.corrections == Corrections()
     user.widget.detectButton.click()
     others = user.logic.study.find("bodies")
 
-    user.widget.scan.selector.setCurrentNode(first)
+    pick(user.widget.scan.selector, first)
     assert all(map(user.shown, drawn)) and not user.shown(others) and plot.GetPlotChartNode()
     assert user.logic.result.corrections == Corrections(shift=1, confirmed=True)
 
@@ -172,7 +173,7 @@ def test_an_oblique_or_transformed_volume_gives_the_same_figures_and_can_be_drag
     volume = addVolume(replace(image, to_ras=matrix @ image.to_ras) if how == "oblique" else image, "Turned")
     if how == "transform before":
         put_under(volume, matrix)
-    user.widget.scan.selector.setCurrentNode(volume)
+    pick(user.widget.scan.selector, volume)
     user.widget.detectButton.click()
     if how == "transform after":
         put_under(volume, matrix)
@@ -202,7 +203,7 @@ def test_hardening_a_transform_takes_the_corrections_and_edits_along(user):
 
 
 def test_unusable_input_gets_a_plain_sentence(user, tmp_path):
-    user.widget.scan.selector.setCurrentNode(slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeNode"))
+    pick(user.widget.scan.selector, slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeNode"))
     user.widget.detectButton.click()
     assert user.message == "This volume is empty. Choose another."
     user.detect(replace(phantom().image, voxels=np.zeros((200, 200, 5), np.uint8)))
@@ -241,3 +242,12 @@ def test_the_panel_says_when_the_views_show_another_scan_and_recentre_goes_back(
     user.widget.review.recentre.click()
     assert user.view.logic.GetSliceCompositeNode().GetBackgroundVolumeID() == first.GetID()
     assert "another scan" not in user.widget.decision.state.text
+
+
+def test_adding_a_saved_scene_to_this_one_leaves_the_chosen_volume(user, tmp_path):
+    (tmp_path / "empty.mrml").write_text("<MRML></MRML>")
+    volume = user.detect()
+    slicer.mrmlScene.SetURL(str(tmp_path / "empty.mrml"))
+    assert slicer.mrmlScene.Import()
+    slicer.app.processEvents()
+    assert user.logic.volume is volume and user.widget.scan.selector.currentNode() is volume

@@ -13,6 +13,7 @@ from cordseg.dti.corrections import Corrections
 from cordseg.dti.segments import CORD, HEMORRHAGE, SPARED
 from cordseg.mrml.study import Study
 from Testing.dti.helpers import phantom
+from Testing.host.view import pick
 from Testing.slicer.cervical import node_ids
 from Testing.slicer.dti import Researcher, save_scan
 from Testing.slicer.test_cervical_scene import put_under, turn
@@ -67,7 +68,7 @@ def test_each_volume_keeps_its_own_marks_and_shows_no_others(user):
     assert user.logic.corrections == Corrections() and not user.widget.measureSection.visible
     for role in ("Crop", "Dorsal", "Segmentation"):
         assert not study.find(role).GetDisplayNode().GetVisibility(user.view.node.GetID())
-    user.widget.scan.selector.setCurrentNode(first)
+    pick(user.widget.scan.selector, first)
     assert user.logic.result.corrections == corrections and user.shown("Segmentation")
 
 

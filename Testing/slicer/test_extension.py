@@ -87,6 +87,14 @@ def test_a_module_runs_from_a_checkout_on_only_what_slicer_bundles(name):
     succeed(sys.executable, "-m", "Testing.host", ROOT / name, code)
 
 
+def test_reload_reads_the_modules_helpers_again_and_enters_the_new_panel():
+    code = (
+        "old = modules[0].open(); old.onReload(); new = modules[0].widget; "
+        "assert new.entered and type(new.logic) is not type(old.logic)"
+    )
+    succeed(sys.executable, "-m", "Testing.host", ROOT / MODULES[0], code)
+
+
 @pytest.mark.parametrize("name", MODULES)
 def test_slicer_recognises_the_module_in_a_dropped_folder(name):
     """Slicer reads the file in the system's encoding, and looks for a direct base class by name."""

@@ -31,7 +31,8 @@ class ScanPanel:
         self.selector.noneDisplay = _("Choose a volume")
         self.selector.toolTip = _("Each volume keeps its own marks and results.")
         self.selector.setMRMLScene(slicer.mrmlScene)
-        widget.on(self.selector, "currentNodeChanged(vtkMRMLNode*)", self._onChosen)
+        # Not currentNodeChanged, which the selector also sends of its own accord when a scene or a node comes or goes.
+        widget.on(self.selector, "nodeActivated(vtkMRMLNode*)", self._onChosen)
         self.form.addRow(_("Volume:"), self.selector)
 
         tip = _("Read a scan as the command line does.")
@@ -52,9 +53,7 @@ class ScanPanel:
         widget.on(self.showOptions, "toggled(bool)", self.refresh)
 
     def _onChosen(self) -> None:
-        # While a scene loads or closes, the selector changes of its own accord.
-        if not slicer.mrmlScene.IsBatchProcessing():
-            self._widget.present(partial(self._widget.logic.setVolume, self.selector.currentNode()))
+        self._widget.present(partial(self._widget.logic.setVolume, self.selector.currentNode()))
 
     def _setOptions(self, **changes: Any) -> None:
         self.options = replace(self.options, **changes)

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -90,7 +89,6 @@ class WorkflowWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
 
         scene = slicer.mrmlScene
         self.addObserver(scene, scene.StartCloseEvent, self._onSceneClosing)
-        self.addObserver(scene, scene.NodeAboutToBeRemovedEvent, self._onRemoving)
         for event in (scene.EndBatchProcessEvent, scene.NodeRemovedEvent):
             self.addObserver(scene, event, self.schedule)
         self._busy = False
@@ -122,22 +120,17 @@ class WorkflowWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
         self._connections.clear()
 
     def onReload(self) -> None:
-        """Slicer reloads only a module's main file."""
+        """Slicer reloads only a module's main file, and does not enter the new widget."""
         for name in list(sys.modules):
             if name.partition(".")[0] == f"{self.moduleName}Lib":
                 del sys.modules[name]
         ScriptedLoadableModuleWidget.onReload(self)
+        getattr(slicer.modules, f"{self.moduleName}Widget").enter()
 
     def _onSceneClosing(self, *_event: Any) -> None:
         self.logic.forget()
         self.dragging = False
         self.clearMessage()
-
-    @vtk.calldata_type(vtk.VTK_OBJECT)
-    def _onRemoving(self, scene: Any, _event: str, node: Any) -> None:
-        """The selector would move on to a neighbouring volume of its own accord."""
-        if not scene.IsClosing() and node is self.scan.selector.currentNode():
-            self.act(partial(self.logic.setVolume, None))
 
     def schedule(self, *_event: Any) -> None:
         """Catch up with the scene once Slicer is idle. Any number of events cost one update."""
