@@ -135,7 +135,8 @@ def test_a_study_with_no_t2_and_a_ct_are_refused(tmp_path):
     with pytest.raises(RefusedError, match=r"no sagittal T2 series.*TE 10 ms.*axial"):
         read_scan(tmp_path / "mr")
     with pytest.raises(RefusedError, match="its modality is CT"):
-        read_scan(write_dicom(SCAN, tmp_path / "ct", Modality="CT"))
+        read_scan(write_dicom(SCAN, tmp_path / "ct", Modality="CT", EchoTime=None))
+    assert_same(read_scan(write_dicom(SCAN, tmp_path / "mislabelled", Modality="CT")), SCAN)
 
 
 @pytest.mark.parametrize("multiframe", [False, True])

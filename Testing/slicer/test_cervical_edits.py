@@ -7,7 +7,7 @@ import slicer
 from cordseg.cervical.masks import CANAL, CORD
 from cordseg.cli import main
 from cordseg.io.results.volumes import nifti
-from cordseg.mrml.segments import maskOf
+from cordseg.mrml.segments import labelMap, maskOf
 from Testing.slicer.cervical import UP, mask, paint, phantom, segmentation, thinner
 
 
@@ -28,15 +28,23 @@ def test_the_editor_opens_on_this_scans_segments_and_lets_them_overlap(confirmed
     assert editor.GetSegmentationNode() is segmentation(user) and editor.GetSourceVolumeNode() is second
 
 
-def test_a_stroke_in_the_cord_that_also_cuts_the_canal_leaves_the_canal_whole(confirmed):
-    user = confirmed
+@pytest.mark.parametrize("mode", ["OverwriteAllSegments", "OverwriteNone"])
+def test_a_stroke_of_slicers_own_brush_in_the_cord_leaves_the_canal_whole(confirmed, mode):
+    user, brush = confirmed, slicer.vtkSlicerSegmentEditorLogic()
     cord, canal = mask(user, CORD), mask(user, CANAL)
     stroke = np.roll(cord, 1, axis=0) & canal
-    paint(user, CORD, cord | stroke)
-    paint(user, CANAL, canal & ~stroke)
+    user.logic.prepareEditor()
+    editor = slicer.mrmlScene.GetSingletonNode("SegmentEditor", "vtkMRMLSegmentEditorNode")
+    editor.SetOverwriteMode(getattr(editor, mode))
+    editor.SetSelectedSegmentID(CORD)
+    brush.SetMRMLScene(slicer.mrmlScene)
+    brush.SetSegmentEditorNode(editor)
+    labels = labelMap(stroke.view(np.uint8), np.arange(2, dtype=np.uint8), user.logic.image.to_ras)
+    brush.ModifySegmentByLabelmap(segmentation(user), CORD, labels, brush.ModificationModeAdd, False, False)
+    slicer.app.processEvents()
     user.widget.decision.measureEdits.click()
-    assert [each.name for each in user.logic.corrections.masks] == [CORD]
-    assert np.array_equal(mask(user, CANAL), canal) and not user.logic.editedSegments()
+    assert user.logic.drawnSegments() == [CORD] and not user.logic.editedSegments()
+    assert np.array_equal(mask(user, CORD), cord | stroke) and np.array_equal(mask(user, CANAL), canal)
 
 
 def test_undo_takes_back_the_measuring_and_keeps_the_painting(confirmed):

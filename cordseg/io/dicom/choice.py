@@ -95,7 +95,8 @@ def _is_unlabelled(series: Series) -> bool:
 
 
 def _modality(series: Series) -> str:
-    return (series.first.words("Modality") or ("MR",))[0]
+    """Only MR has echoes, whatever a converter has called the scan."""
+    return "MR" if series.echo_ms else (series.first.words("Modality") or ("MR",))[0]
 
 
 def choose_anatomy(path: Path, study: list[Series], wanted: str) -> Series:
