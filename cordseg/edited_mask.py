@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from scipy import ndimage
@@ -62,4 +63,13 @@ class EditedMask:
         box_to_ras = np.eye(4)
         box_to_ras[:3] = np.transpose([*self.steps, self.origin])
         grid_to_box = np.linalg.solve(box_to_ras, to_ras)
-        return ndimage.affine_transform(inside, grid_to_box, output_shape=shape, order=0, mode="grid-constant")
+        # Only the part of the grid that the box covers is resampled, since this runs at every drag in Slicer.
+        corners = np.array(list(product(*((-1, size) for size in self.shape))))
+        reach = transform(np.linalg.inv(grid_to_box), corners)
+        first, last = (np.clip(end, 0, shape).astype(int) for end in (reach.min(0), reach.max(0) + 1))
+        grid_to_box[:3, 3] = transform(grid_to_box, first)
+        mask = np.zeros(shape, bool, order="F")
+        if (first < last).all():
+            window = mask[tuple(map(slice, first, last))]
+            window[...] = ndimage.affine_transform(inside, grid_to_box, 0, window.shape, order=0, mode="grid-constant")
+        return mask
