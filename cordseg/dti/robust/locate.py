@@ -46,11 +46,14 @@ def cord_likeness(b0: np.ndarray, mean_dwi: np.ndarray, excess: np.ndarray) -> n
     Fat keeps all its signal and fluid loses all, so both score low, however bright they are on one of the images.
     `excess` is b times the diffusivity across the slice less that within it.
     """
-    lost = np.maximum(b0 - mean_dwi, 0) / np.maximum(b0, np.float32(1e-30))
-    # Against the mean of a third of the field, most coil shading cancels. The overall mean keeps air dark.
-    reach = (1, *(max(side // 3, 1) for side in mean_dwi.shape[1:]))
-    brightness = mean_dwi / (ndimage.uniform_filter(mean_dwi, reach) + mean_dwi.mean() + np.float32(1e-30))
-    return brightness**2 * (lost + FIBRE_WEIGHT * np.clip(excess, -lost, 2 * lost))
+    likeness, overall = np.empty_like(mean_dwi), mean_dwi.mean() + np.float32(1e-30)
+    reach = [max(side // 3, 1) for side in mean_dwi.shape[1:]]
+    for k, dwi in enumerate(mean_dwi):  # A slice stays in the processor's cache; a large volume does not.
+        lost = np.maximum(b0[k] - dwi, 0) / np.maximum(b0[k], np.float32(1e-30))
+        # Against the mean of a third of the field, most coil shading cancels. The overall mean keeps air dark.
+        brightness = dwi / (ndimage.uniform_filter(dwi, reach) + overall)
+        likeness[k] = brightness**2 * (lost + FIBRE_WEIGHT * np.clip(excess[k], -lost, 2 * lost))
+    return likeness
 
 
 def find_tracks(likeness: np.ndarray, pixel: np.ndarray) -> Iterator[Track]:
