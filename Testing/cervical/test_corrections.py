@@ -86,6 +86,13 @@ def test_an_edge_passes_through_its_point_and_changes_only_near_it(pipeline, lev
     assert side * cord_mm[0] <= side * new[0] + 0.01
 
 
+def test_deep_fluid_that_presses_the_cord_forward_is_flagged(pipeline):
+    levels = ["C4", "C4-C5", "C5", "C5-C6", "C6"]
+    front, back = (tuple(beside_cord(neck(), level, across_mm) for level in levels) for across_mm in (-3.5, 9))
+    warnings = pipeline.run(Corrections(anterior_points=front, posterior_points=back)).warnings
+    assert any(f"against the front of the canal at {', '.join(levels)}" in warning for warning in warnings)
+
+
 def test_the_limits_cut_the_measured_stretch(pipeline):
     limits = {"upper_limit": beside_cord(neck(), "C3-C4"), "lower_limit": beside_cord(neck(), "C6")}
     result = pipeline.run(Corrections(**limits))

@@ -25,6 +25,8 @@ DEEPEST_CORD_MM, DEEPEST_CANAL_MM = 11.0, 19.5
 """Over five deviations above the healthy means from C3 down."""
 THIN_SHARE, FREE_SPACE_MM = 0.6, 3.0
 """With this much CSF left nothing presses the cord, so it should keep this share of its usual depth."""
+TOUCHING_MM, DEEP_FLUID_MM, PUSHED_ROWS = 0.3, 4.0, 4
+"""Blood or pus behind the sac is as bright as CSF, but presses the cord forward over two levels or more."""
 FAINT_STEP, FAINT_LENGTH_MM = 0.1, 12
 """An edge is faint where the signal falls by less than this share of the cord's, on average over this length."""
 CORRECTED_REACH_MM = 12
@@ -82,14 +84,18 @@ def doubts(anatomy: Anatomy, measures: Measures, corrections: Corrections) -> It
         yield f"Only {NAMES[top[0] - 1]} to {NAMES[bottom[-1] - 1]} were found. Check the names and the limits."
     rows = measures.tables["measurements"][1:-1]
     names = np.array([row["level"] for row in rows])
-    cord_mm, canal_mm = (np.array([row[key] for row in rows], float) for key in ("cord_ap_mm", "canal_ap_mm"))
+    keys = ("cord_ap_mm", "canal_ap_mm", "csf_anterior_mm", "csf_posterior_mm")
+    cord_mm, canal_mm, front_mm, behind_mm = (np.array([row[key] for row in rows], float) for key in keys)
     measured = ~np.isnan(cord_mm)
     if not measured.all() and corrections.upper_limit is None and corrections.lower_limit is None:
         yield f"The cord could not be followed at {_listed(names[~measured])}. Mark a point on it there."
     if not measured.any() or corrections.masks:
         return
     thin = (cord_mm < THIN_SHARE * np.nanpercentile(cord_mm, 80)) & (canal_mm - cord_mm > FREE_SPACE_MM)
+    pushed = (front_mm < TOUCHING_MM) & (behind_mm > DEEP_FLUID_MM)
+    pushed &= pushed.sum() >= PUSHED_ROWS
     for where, sentence in (
+        (pushed, "The cord lies against the front of the canal at {}. The fluid behind it may be outside the sac."),
         (thin, "The cord is thin at {} although CSF surrounds it. It may leave the slice, or hold a bright lesion."),
         (cord_mm > DEEPEST_CORD_MM, "The cord is unusually deep at {}. It may be swollen, or its edges may hold CSF."),
         (canal_mm > DEEPEST_CANAL_MM, "The canal is unusually deep at {}. Its edges may hold fat, blood or bone."),
