@@ -36,7 +36,9 @@ def desk(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.mark.parametrize("name", ["outputs.md", "command-line.md", "python-api.md", "cohorts.md"])
+@pytest.mark.parametrize(
+    "name", ["outputs.md", "command-line.md", "python-api.md", "cohorts.md", "dti-method.md", "cervical-measures.md"]
+)
 def test_the_examples_run(desk, name):
     blocks, scope = re.findall(r"^```(\w+) ?(.*)\n((?s:.*?))^```", page(name), re.MULTILINE), {}
     assert blocks

@@ -18,6 +18,7 @@ from cordseg.io.results.volumes import nifti
 from Testing.host import application
 from Testing.io.scans import sagittal
 from Testing.io.writers import write_bruker
+from Testing.results.scans import mouse, save
 from Testing.slicer import phrases
 from Testing.slicer.cervical import NAMES, phantom
 
@@ -171,3 +172,13 @@ def test_the_script_in_the_manual_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec((ROOT / "docs" / "slicer.md").read_text().split("```python")[1].split("```")[0], {})
     assert "C5-C6" in (tmp_path / "results" / "report.html").read_text()
+
+
+def test_the_script_in_the_diffusion_tutorial_runs(tmp_path, monkeypatch):
+    application.load_modules(ROOT / "DTICordSeg")
+    scan = tmp_path / "mouse" / "dwi.nii"
+    save(mouse(), scan)
+    scan.rename(f"{scan}.gz").write_bytes(gzip.compress(scan.with_suffix(".nii.gz").read_bytes(), 1))
+    monkeypatch.chdir(tmp_path)
+    exec((ROOT / "docs" / "dti-tutorial.md").read_text().split("```python")[1].split("```")[0], {})
+    assert "Hemorrhage" in (tmp_path / "mouse" / "result" / "report.html").read_text()
