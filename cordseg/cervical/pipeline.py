@@ -57,10 +57,10 @@ class Pipeline:
             return stack, index, stack.index_of(np.reshape(corrections.cord_points, (-1, 3)))
 
         def compute() -> Located:
-            stack = self._stack
+            as_stored = where(self._stack)
             if self.image.facing_known:
-                return self._method.locate(*where(stack))
-            either = where(stack), where(Stack.of(self.image, mirrored=True))
+                return self._method.locate(*as_stored)
+            either = as_stored, where(Stack.of(self.image, mirrored=True))
             return self._method.locate(*either[faces_backwards(*either)])
 
         quality.check_points(self._stack, corrections.points)
@@ -124,14 +124,14 @@ class Pipeline:
         unsuitable = (self._second_opinion or self).locate(corrections).unsuitable
         if unsuitable and not (corrections.cord_points or named_by_user or corrections.masks):
             raise RefusedError(f"{unsuitable[0]} If it is a cervical T2 scan, mark one point on the cord.")
-        anatomy, column = self.anatomy(corrections), self.column(corrections)
+        located, column, anatomy = self.locate(corrections), self.column(corrections), self.anatomy(corrections)
         measures = measure(anatomy, self.parameters, corrections.reference_above, corrections.reference_below)
         warnings = [
             *self.image.warnings,
             *unsuitable,
-            *self.locate(corrections).warnings,
+            *located.warnings,
             *(() if named_by_user else column.warnings),
-            *quality.at_levels(anatomy, (*self.locate(corrections).places, *column.slips)),
+            *quality.at_levels(anatomy, (*located.places, *column.slips)),
             *quality.doubts(anatomy, measures, corrections),
             *measures.warnings,
         ]

@@ -21,6 +21,11 @@ def finite(voxels: np.ndarray) -> np.ndarray:
     return np.nan_to_num(voxels.astype(np.float32), copy=False, posinf=0, neginf=0)
 
 
+def interpolate(pixels: np.ndarray, pixel_mm: np.ndarray, points: np.ndarray, order: int = 1) -> np.ndarray:
+    """A picture's values at plane points of shape (..., 2). Past its border, they are the border's."""
+    return ndimage.map_coordinates(pixels, np.moveaxis(points / pixel_mm, -1, 0), order=order, mode="nearest")
+
+
 @dataclass(frozen=True, eq=False)
 class Stack:
     """A view of the image with axes (slice, row, column). Axes are swapped and reversed, never resampled."""
@@ -97,7 +102,7 @@ class Plane:
 
     def sample(self, points: np.ndarray) -> np.ndarray:
         """The signal at plane points of shape (..., 2), linearly interpolated."""
-        return ndimage.map_coordinates(self.pixels, np.moveaxis(points / self.pixel_mm, -1, 0), order=1, mode="nearest")
+        return interpolate(self.pixels, self.pixel_mm, points)
 
     def to_ras(self, points: np.ndarray) -> np.ndarray:
         """Patient points, on this surface, of plane points of shape (..., 2)."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from cordseg.cervical.plane import Plane
+from cordseg.cervical.plane import Plane, interpolate
 
 BLACK_WHITE_PERCENTILES = (2, 99)
 NOISE_FLOOR = 0.08
@@ -38,7 +38,7 @@ class Signal:
             steps = np.maximum(1.5 / plane.pixel_mm, 1).astype(int)
             sample = pixels[tuple(slice(n // 6, n - n // 6, step) for n, step in zip(pixels.shape, steps, strict=True))]
         else:
-            sample = cls(pixels, plane.pixel_mm).at(cord[:, None] + np.outer(SPINE_OFFSETS_MM, [0, 1]))
+            sample = interpolate(pixels, plane.pixel_mm, cord[:, None] + np.outer(SPINE_OFFSETS_MM, [0, 1]))
         # Padding is darker than any air, and may fill most of the field.
         inside = sample[sample > sample.min()]
         black, white = np.percentile(inside, BLACK_WHITE_PERCENTILES) if inside.size else (0, 0)
@@ -46,8 +46,7 @@ class Signal:
 
     def at(self, points: np.ndarray, order: int = 1) -> np.ndarray:
         """At plane points of shape (..., 2)."""
-        index = np.moveaxis(points / self.pixel_mm, -1, 0)
-        return ndimage.map_coordinates(self.pixels, index, order=order, mode="nearest")
+        return interpolate(self.pixels, self.pixel_mm, points, order)
 
     def covers(self, points: np.ndarray) -> np.ndarray:
         index = points / self.pixel_mm

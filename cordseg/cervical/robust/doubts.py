@@ -7,8 +7,8 @@ import numpy as np
 from scipy import ndimage
 
 from cordseg.cervical import curves
-from cordseg.cervical.robust.ladder import CERVICAL_DISCS, PITCH_MM
-from cordseg.cervical.robust.strip import ACROSS_MM
+from cordseg.cervical.robust.ladder import PITCH_MM
+from cordseg.cervical.robust.strip import ACROSS_MM, stretches
 from cordseg.cervical.robust.survey import Survey
 
 UNSEEN_DISC, MISSED_DISC = -1.5, 0.0
@@ -29,12 +29,12 @@ NOT_T2, SURELY_T2 = 0.7, 1.1
 
 def _discs_mm(found: Survey) -> np.ndarray:
     """The cervical rungs that are in view."""
-    rungs_mm = found.ladder.rungs_mm[found.ladder.first :][:CERVICAL_DISCS]
+    rungs_mm = found.ladder.cervical_mm
     return rungs_mm[np.interp(rungs_mm, found.column.along_mm, found.column.in_view, right=0) > 0.5]
 
 
 def _beside_discs(found: Survey, points: np.ndarray, beyond_mm: float) -> np.ndarray:
-    rungs_mm = found.ladder.rungs_mm[found.ladder.first :][:CERVICAL_DISCS]
+    rungs_mm = found.ladder.cervical_mm
     along_mm = curves.locate(found.column.guide, points)[0]
     away_mm = np.abs(along_mm - along_mm.clip(rungs_mm[0], rungs_mm[-1]))
     return away_mm <= max(beyond_mm, away_mm.min())
@@ -65,8 +65,7 @@ def _evidence(found: Survey) -> np.ndarray:
 def about_scan(found: Survey) -> Iterator[str]:
     """Why the scan is not a cervical T2 scan."""
     reward, clear_discs = _cord_reward(found), (_evidence(found) > 0).sum()
-    peaks_mm = ndimage.find_objects(ndimage.label(found.evidence > 1)[0])
-    gaps_mm = np.diff([(rows.start + rows.stop) / 2 for (rows,) in peaks_mm])
+    gaps_mm = np.diff([(rows.start + rows.stop) / 2 for rows in stretches(found.evidence > 1)])
     far_apart = len(gaps_mm) > 1 and np.percentile(gaps_mm, 25) > ADULT_SIZE * PITCH_MM[0]
     if reward < SURE_CORD and clear_discs < FEWEST_DISCS + (reward < NO_CORD):
         yield "No spinal cord with a column of discs in front of it was found."
@@ -95,7 +94,7 @@ def about_cord(found: Survey, clicked: bool) -> Iterator[str]:
 
 def about_edges(found: Survey) -> Iterator[tuple[np.ndarray, str]]:
     """At plane points on the cord."""
-    for (rows,) in ndimage.find_objects(ndimage.label(found.lesion & _beside_discs(found, found.strip.path, 15))[0]):
+    for rows in stretches(found.lesion & _beside_discs(found, found.strip.path, 15)):
         middle = found.strip.path[(rows.start + rows.stop) // 2]
         yield middle, "The cord is bright around {}, which hides its edges. Check them there."
 

@@ -40,6 +40,11 @@ class Ladder:
     margin_in_view: float
     """In log odds, over a ladder whose top lies above the image."""
 
+    @property
+    def cervical_mm(self) -> np.ndarray:
+        """The rungs from C2-C3 to C7-T1."""
+        return self.rungs_mm[self.first :][:CERVICAL_DISCS]
+
 
 def _gap_costs() -> np.ndarray:
     """For each (level, size, gap)."""

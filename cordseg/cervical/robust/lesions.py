@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from cordseg.cervical.robust.strip import ACROSS_MM, CORE_MM, LESION_RATIO, Strip
+from cordseg.cervical.robust.strip import ACROSS_MM, CORE_MM, LESION_RATIO, Strip, stretches
 
 THIN_SHARE, FREE_SPACE_MM = 0.8, 3.0
 """The cord is suspect where it has under this share of its usual depth, although this much room is left."""
@@ -34,12 +34,8 @@ def bright_cord(strip: Strip, canal_mm: np.ndarray, cord_mm: np.ndarray, clicks:
         missed[round(row)] |= not CLICK_INSIDE_MM - front_mm < across_mm < back_mm - CLICK_INSIDE_MM
 
     lesion = np.zeros_like(thin)
-    for rows in _stretches(suspect):
+    for rows in stretches(ndimage.grey_closing(suspect, GAP_ROWS)):
         lesion[rows] = suspect[rows].sum() >= SHORTEST_ROWS and rimmed[rows][suspect[rows]].mean() >= RIMMED_SHARE
-    for rows in _stretches(thin):
+    for rows in stretches(ndimage.grey_closing(thin, GAP_ROWS)):
         lesion[rows] |= missed[rows].any()
     return ndimage.grey_dilation(lesion, SHORTEST_ROWS * 2 + 1)
-
-
-def _stretches(rows: np.ndarray) -> list[slice]:
-    return [stretch for (stretch,) in ndimage.find_objects(ndimage.label(ndimage.grey_closing(rows, GAP_ROWS))[0])]

@@ -96,3 +96,8 @@ def gathered(density: np.ndarray) -> np.ndarray:
 def further(sides: np.ndarray, outward_mm: float) -> np.ndarray:
     """The values this much further from the path."""
     return sides.take(np.arange(len(ACROSS_MM)) + round(outward_mm / ACROSS_STEP_MM), axis=-1, mode="clip")
+
+
+def stretches(rows: np.ndarray) -> list[slice]:
+    """Each unbroken run of true rows."""
+    return [run for (run,) in ndimage.find_objects(ndimage.label(rows)[0])]
