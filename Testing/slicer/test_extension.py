@@ -63,6 +63,12 @@ def test_the_metadata_points_to_files_that_exist(build):
     assert all((ROOT / path).is_file() for path in [*pictures, metadata["LICENSE_FILE"], metadata["README_FILE"]])
 
 
+@pytest.mark.parametrize("name", MODULES)
+def test_no_dependency_puts_another_reader_of_nifti_before_that_of_volumes(name):
+    (module,) = application.load_modules(ROOT / name)
+    assert module.dependencies[0] == "Volumes" and not {"Segmentations", "SegmentEditor"} & {*module.dependencies}
+
+
 def test_ctest_runs_each_self_test_from_the_staged_tree(build):
     output = succeed(f"{CMAKE_BIN_DIR}/ctest", "--test-dir", build, "--output-on-failure")
     assert all(f"py_{name}" in output for name in MODULES)

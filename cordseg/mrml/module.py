@@ -16,7 +16,9 @@ class WorkflowModule(ScriptedLoadableModule):
     def __init__(self, parent: Any) -> None:
         super().__init__(parent)
         parent.categories = [translate("qSlicerAbstractCoreModule", "Segmentation")]
-        parent.dependencies = ["Markups", "Models", "Plots", "SampleData", "Segmentations", "Tables", "Volumes"]
+        # A dependency loads early, and the first reader to load wins a tie for a file. Naming Segmentations here would
+        # make Slicer open every NIfTI file as one. The other modules are needed only after start-up.
+        parent.dependencies = ["Volumes", "SampleData"]
         parent.contributors = ["The SpinalCordSeg contributors"]
         if slicer.util.mainWindow():  # added to a Slicer that is already running
             self.onStartupCompleted()
