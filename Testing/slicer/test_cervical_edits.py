@@ -8,7 +8,7 @@ from cordseg.cervical.masks import CANAL, CORD
 from cordseg.cli import main
 from cordseg.io.results.volumes import nifti
 from cordseg.mrml.segments import labelMap, maskOf
-from Testing.slicer.cervical import UP, mask, paint, phantom, segmentation, thinner
+from Testing.slicer.cervical import FORWARD, UP, mask, paint, phantom, segmentation, thinner
 
 
 @pytest.fixture
@@ -28,11 +28,9 @@ def test_the_editor_opens_on_this_scans_segments_and_lets_them_overlap(confirmed
     assert editor.GetSegmentationNode() is segmentation(user) and editor.GetSourceVolumeNode() is second
 
 
-@pytest.mark.parametrize("mode", ["OverwriteAllSegments", "OverwriteNone"])
-def test_a_stroke_of_slicers_own_brush_in_the_cord_leaves_the_canal_whole(confirmed, mode):
-    user, brush = confirmed, slicer.vtkSlicerSegmentEditorLogic()
-    cord, canal = mask(user, CORD), mask(user, CANAL)
-    stroke = np.roll(cord, 1, axis=0) & canal
+def brush_the_cord(user, stroke, mode="OverwriteNone"):
+    """Paint with Segment Editor's own logic, and return that."""
+    brush = slicer.vtkSlicerSegmentEditorLogic()
     user.logic.prepareEditor()
     editor = slicer.mrmlScene.GetSingletonNode("SegmentEditor", "vtkMRMLSegmentEditorNode")
     editor.SetOverwriteMode(getattr(editor, mode))
@@ -40,8 +38,36 @@ def test_a_stroke_of_slicers_own_brush_in_the_cord_leaves_the_canal_whole(confir
     brush.SetMRMLScene(slicer.mrmlScene)
     brush.SetSegmentEditorNode(editor)
     labels = labelMap(stroke.view(np.uint8), np.arange(2, dtype=np.uint8), user.logic.image.to_ras)
+    brush.SaveStateForUndo()
     brush.ModifySegmentByLabelmap(segmentation(user), CORD, labels, brush.ModificationModeAdd, False, False)
     slicer.app.processEvents()
+    return brush
+
+
+def test_undo_in_the_editor_cannot_bring_back_the_canal_from_before_a_drag(confirmed):
+    user = confirmed
+    brush = brush_the_cord(user, np.roll(mask(user, CORD), 1, axis=0) & mask(user, CANAL))
+    user.logic.prepareEditor()
+    assert brush.CanUndo(), "a visit to our panel that changes nothing keeps the editor's steps"
+    before = user.cell("C4", "canal_ap_mm")
+    user.logic.addEdgePoint(tuple(np.array(user.logic.bodyPosition("C4")) - 18 * FORWARD))
+    dragged = user.cell("C4", "canal_ap_mm")
+    assert abs(dragged - before) > 1
+
+    user.logic.prepareEditor()
+    if brush.CanUndo():
+        brush.Undo()
+    user.widget.decision.confirm.click()
+    assert user.logic.corrections.confirmed and user.cell("C4", "canal_ap_mm") == pytest.approx(dragged, abs=0.05)
+    assert user.logic.drawnSegments() == [CORD]
+
+
+@pytest.mark.parametrize("mode", ["OverwriteAllSegments", "OverwriteNone"])
+def test_a_stroke_of_slicers_own_brush_in_the_cord_leaves_the_canal_whole(confirmed, mode):
+    user = confirmed
+    cord, canal = mask(user, CORD), mask(user, CANAL)
+    stroke = np.roll(cord, 1, axis=0) & canal
+    brush_the_cord(user, stroke, mode)
     user.widget.decision.measureEdits.click()
     assert user.logic.drawnSegments() == [CORD] and not user.logic.editedSegments()
     assert np.array_equal(mask(user, CORD), cord | stroke) and np.array_equal(mask(user, CANAL), canal)

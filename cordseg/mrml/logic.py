@@ -132,6 +132,7 @@ class WorkflowLogic(ScriptedLoadableModuleLogic):
             study.set("History", [])
             if node := study.find(segments.SEGMENTATION):
                 node.ApplyTransformMatrix(slicer.util.vtkMatrixFromArray(move))
+                segments.clearEditorHistory(node)
         study.set("Voxels", voxels)
         study.set("Geometry", image.to_ras.tolist())
 

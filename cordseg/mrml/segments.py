@@ -11,7 +11,7 @@ from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
 from cordseg.edited_mask import bounding_box
 from cordseg.errors import RefusedError
-from cordseg.mrml.study import Study
+from cordseg.mrml.study import Study, removeNode
 from cordseg.mrml.volumes import Node, ijkToRas
 from cordseg.result import Segmentation
 
@@ -109,7 +109,26 @@ def writeSegmentation(study: Study, segmentation: Segmentation, keep: Collection
     for name in hidden & written.keys():
         display.SetSegmentVisibility(name, False)
     study.set(WRITTEN, written)
+    if written != before:
+        clearEditorHistory(node)
     return node
+
+
+def clearEditorHistory(segmentation: Node) -> None:
+    """Segment Editor's Undo restores every segment, so a step from before our change would pass for a user's edit.
+
+    An editor drops its steps only when it is given another segmentation; None does not do it.
+    """
+    for editor in slicer.util.getNodesByClass("vtkMRMLSegmentEditorNode"):
+        if editor.GetSegmentationNode() is segmentation:
+            source, selected = editor.GetSourceVolumeNode(), editor.GetSelectedSegmentID()
+            blank = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode")
+            editor.SetAndObserveSegmentationNode(blank)
+            editor.SetAndObserveSegmentationNode(segmentation)
+            removeNode(blank)
+            editor.SetAndObserveSourceVolumeNode(source)
+            if selected and segmentation.GetSegmentation().GetSegment(selected):
+                editor.SetSelectedSegmentID(selected)
 
 
 def prepareEditor(segmentation: Node) -> None:
