@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from cordseg.cervical import curves
-from cordseg.cervical.plane import Plane, Stack
+from cordseg.cervical.plane import Plane, SagittalStack
 from cordseg.image import Image
 from validation.references import Scan, cord_centres, disc_centres, pipeline, scans
 
@@ -26,7 +26,7 @@ def _picture(scan: Scan, pixels: np.ndarray, pixel_mm: np.ndarray) -> Scan:
 def _midsagittal(scan: Scan) -> Scan:
     centres = cord_centres(scan)
     slices = np.interp(np.arange(scan.voxels.shape[1]), centres[:, 1], centres[:, 0])
-    plane = Plane.through(Stack.of(Image(voxels=scan.voxels, to_ras=scan.to_ras)), slices)
+    plane = Plane.through(SagittalStack.of(Image(voxels=scan.voxels, to_ras=scan.to_ras)), slices)
     return _picture(scan.moved(lambda point: point * [0, 1, 1]), plane.pixels, plane.pixel_mm)
 
 

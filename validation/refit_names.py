@@ -7,7 +7,7 @@ from scipy import ndimage, optimize, special
 
 from cordseg.cervical import curves
 from cordseg.cervical.parameters import Parameters
-from cordseg.cervical.plane import Stack
+from cordseg.cervical.plane import SagittalStack
 from cordseg.cervical.robust import ladder, landmarks
 from cordseg.cervical.robust.survey import survey
 from cordseg.errors import RefusedError
@@ -29,7 +29,7 @@ class Choice:
 
 def choice(patient: str, altered: bool, scan: Scan) -> Choice | None:
     try:
-        found = survey(Stack.of(pipeline(scan).image), None, np.empty((0, 3)))
+        found = survey(SagittalStack.of(pipeline(scan).image), None, np.empty((0, 3)))
     except RefusedError:
         return None
     true_mm = curves.locate(found.column.guide, disc_centres(scan)[0])[0]

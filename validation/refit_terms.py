@@ -7,7 +7,7 @@ import numpy as np
 from scipy import optimize, special
 
 from cordseg.cervical import curves
-from cordseg.cervical.plane import Stack
+from cordseg.cervical.plane import SagittalStack
 from cordseg.cervical.robust import ribbon, rungs
 from cordseg.cervical.robust.contrast import Signal
 from cordseg.cervical.robust.midsagittal import RIBBON_MM
@@ -84,7 +84,9 @@ def fit(patients: list[Examples], presence_weight: float) -> np.ndarray:
 
 
 def main() -> None:
-    surveyed = [(scan, survey(Stack.of(pipeline(scan).image), None, np.empty((0, 3)))) for scan in suitable_scans()]
+    surveyed = [
+        (scan, survey(SagittalStack.of(pipeline(scan).image), None, np.empty((0, 3)))) for scan in suitable_scans()
+    ]
     for title, module, examples, presence_weight in (
         ("Cord", ribbon, cord_examples, 10),
         ("Discs", rungs, disc_examples, 3),

@@ -18,7 +18,7 @@ from cordseg.cervical import curves
 from cordseg.cervical.corrections import Corrections
 from cordseg.cervical.levels import levels_of
 from cordseg.cervical.masks import CANAL, CORD
-from cordseg.cervical.plane import Stack
+from cordseg.cervical.plane import SagittalStack
 from cordseg.cervical.result import CervicalResult
 from cordseg.errors import RefusedError
 from cordseg.image import Point, as_point
@@ -261,7 +261,7 @@ class CervicalCordSegLogic(WorkflowLogic):
     def viewedSlice(self) -> int | None:
         """The index, from the patient's left, of the slice in the sagittal view."""
         centre = sagittal.viewCentre(self.volume)
-        return None if centre is None else round(Stack.of(self.image).index_of(centre)[0])
+        return None if centre is None else round(SagittalStack.of(self.image).index_of(centre)[0])
 
     def showNeck(self) -> None:
         """Turn the sagittal view to the midsagittal slice, or to the middle one if there is no result."""

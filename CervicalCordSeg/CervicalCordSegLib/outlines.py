@@ -11,7 +11,7 @@ from vtk.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray
 from cordseg.cervical import curves
 from cordseg.cervical.anatomy import Anatomy
 from cordseg.cervical.masks import BODY_COLOUR, CANAL_COLOUR, CORD_COLOUR
-from cordseg.cervical.plane import Stack
+from cordseg.cervical.plane import SagittalStack
 from cordseg.image import transform
 from cordseg.mrml.study import Study
 
@@ -21,7 +21,7 @@ LIMIT_REACH_MM = (-9.0, 20.0)
 ROLES = ("Outline.Canal", "Outline.Cord", "Outline.Bodies", "Outline.Limits")
 
 
-def inSlice(stack: Stack, index: float, points: np.ndarray) -> np.ndarray:
+def inSlice(stack: SagittalStack, index: float, points: np.ndarray) -> np.ndarray:
     """Patient points, in one slice, of plane points of shape (n, 2)."""
     pixels = np.reshape(points, (-1, 2)) / stack.spacing_mm[1:]
     return transform(stack.to_ras, np.column_stack([np.full(len(pixels), index), pixels]))
@@ -69,7 +69,7 @@ def drawOutlines(study: Study, anatomy: Anatomy) -> None:
                 display.SetSliceIntersectionThickness(thickness)
 
 
-def _walls(stack: Stack, lines: Sequence[np.ndarray], index: int) -> vtk.vtkPolyData:
+def _walls(stack: SagittalStack, lines: Sequence[np.ndarray], index: int) -> vtk.vtkPolyData:
     """Each line drawn out through its slice, because a slice view shows where a model crosses it."""
     flat = np.vstack([np.empty((0, 2)), *lines])
     corners = np.stack([inSlice(stack, index - 0.5, flat), inSlice(stack, index + 0.5, flat)], 1).reshape(-1, 3)

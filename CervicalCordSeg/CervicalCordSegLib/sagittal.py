@@ -7,7 +7,7 @@ from slicer.i18n import tr as _
 from CervicalCordSegLib.outlines import inSlice, markedSlice, slicesOf
 from cordseg.cervical import curves
 from cordseg.cervical.anatomy import Anatomy
-from cordseg.cervical.plane import Stack
+from cordseg.cervical.plane import SagittalStack
 from cordseg.cervical.result import CervicalResult
 from cordseg.image import Image
 from cordseg.mrml import segments, views, volumes
@@ -30,7 +30,7 @@ def viewCentre(volume: volumes.Node) -> np.ndarray | None:
 
 
 def showMiddle(study: Study, image: Image) -> None:
-    stack = Stack.of(image)
+    stack = SagittalStack.of(image)
     far = (np.array(stack.voxels.shape[1:]) - 1) * stack.spacing_mm[1:]
     _look(study, stack, len(stack.voxels) // 2, np.array([[0, 0], far]))
 
@@ -49,8 +49,8 @@ def showLevel(study: Study, result: CervicalResult, level: str) -> None:
     _look(study, anatomy.plane.stack, markedSlice(anatomy), centre + np.array([[-0.5], [0.5]]) * LEVEL_FIELD_MM)
 
 
-def _look(study: Study, stack: Stack, index: int, corners: np.ndarray) -> None:
-    unmirrored = Stack.of(stack.image)  # a picture is shown as it was saved, whichever way its patient faces
+def _look(study: Study, stack: SagittalStack, index: int, corners: np.ndarray) -> None:
+    unmirrored = SagittalStack.of(stack.image)  # a picture is shown as it was saved, whichever way its patient faces
     _slices, down, back = unmirrored.to_ras[:3, :3].T
     height, width = corners[1] - corners[0]
     views.alignView(VIEW, study, inSlice(stack, index, corners.mean(0))[0], back, -down, (width, height))

@@ -7,7 +7,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from cordseg.dti.result import DtiResult
-from cordseg.dti.stack import Stack
+from cordseg.dti.stack import AxialStack
 from cordseg.image import Point, as_point, transform
 from cordseg.mrml.study import Study
 from cordseg.mrml.volumes import Node
@@ -27,7 +27,7 @@ def middleSlice(result: DtiResult) -> int:
     return [row["distance_mm"] for row in result.tables["measurements"]].index(0)
 
 
-def place(study: Study, stack: Stack, crop: tuple[Point, Point], result: DtiResult | None) -> None:
+def place(study: Study, stack: AxialStack, crop: tuple[Point, Point], result: DtiResult | None) -> None:
     """Put the box on a crop, and the marker on the dorsal side of a result."""
     placed = {"grid": stack.to_ras.tolist(), CROP: _placeBox(study, stack, crop)}
     if result:
@@ -37,7 +37,7 @@ def place(study: Study, stack: Stack, crop: tuple[Point, Point], result: DtiResu
     study.set(PLACED, placed)
 
 
-def moves(study: Study, stack: Stack) -> dict[str, Any]:
+def moves(study: Study, stack: AxialStack) -> dict[str, Any]:
     """The corrections that the user has made by moving them."""
     placed = study.get(PLACED)
     found: dict[str, Any] = {}
@@ -59,7 +59,7 @@ def _corners(box: Node) -> np.ndarray:
     return transform(slicer.util.arrayFromVTKMatrix(box.GetObjectToNodeMatrix()), np.array([-half, half]))
 
 
-def _placeBox(study: Study, stack: Stack, crop: tuple[Point, Point]) -> list[list[float]]:
+def _placeBox(study: Study, stack: AxialStack, crop: tuple[Point, Point]) -> list[list[float]]:
     new = not study.find(CROP)
     box = study.output(CROP, "vtkMRMLMarkupsROINode", _("crop"))
     if new:

@@ -13,7 +13,7 @@ from cordseg.dti.edits import reconcile
 from cordseg.dti.parameters import SIDES
 from cordseg.dti.pipeline import Progress
 from cordseg.dti.result import DtiResult
-from cordseg.dti.scan import Scan
+from cordseg.dti.scan import FittedScan
 from cordseg.dti.segments import CORD, DORSAL_COLUMN, HEMORRHAGE, SEGMENTS, SPARED
 from cordseg.errors import RefusedError
 from cordseg.image import DiffusionImage, Point
@@ -50,7 +50,7 @@ class DTICordSegLogic(WorkflowLogic):
         return self.pipeline.run(corrections, self.progress)
 
     @property
-    def scan(self) -> Scan:
+    def scan(self) -> FittedScan:
         """The chosen volume's tensors, mean images and slices."""
         if not isinstance(self.image, DiffusionImage):
             raise RefusedError(_("This is not a diffusion volume. Load the scan with Load file or Load folder."))

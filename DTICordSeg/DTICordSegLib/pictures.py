@@ -5,8 +5,8 @@ import slicer
 from slicer.i18n import tr as _
 
 from cordseg.dti.result import DtiResult
-from cordseg.dti.scan import Scan
-from cordseg.dti.stack import Stack
+from cordseg.dti.scan import FittedScan
+from cordseg.dti.stack import AxialStack
 from cordseg.image import transform
 from cordseg.mrml import segments, views, volumes
 from cordseg.mrml.study import Study
@@ -38,7 +38,7 @@ def mapRole(name: str) -> str:
     return f"Map.{name}"
 
 
-def writeMap(study: Study, scan: Scan, name: str) -> volumes.Node:
+def writeMap(study: Study, scan: FittedScan, name: str) -> volumes.Node:
     voxels = {"mean_dwi": scan.mean_dwi, "b0": scan.b0, **scan.maps}[name]
     kind = "vtkMRMLScalarVolumeNode" if voxels.ndim == 3 else "vtkMRMLVectorVolumeNode"
     new = not study.find(mapRole(name))
@@ -82,7 +82,7 @@ def writeStage(study: Study, result: DtiResult | None, name: str) -> volumes.Nod
     return node
 
 
-def showSlice(study: Study, stack: Stack, number: int, result: DtiResult | None) -> None:
+def showSlice(study: Study, stack: AxialStack, number: int, result: DtiResult | None) -> None:
     """Turn the view to a slice: a result's crop with the dorsal side up, or else the whole field."""
     box = stack.box(result.crop) if result else tuple(slice(0, size) for size in stack.shape)
     dorsal = stack.in_plane(result.dorsal) if result else np.array([1.0, 0.0])

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from cordseg import RefusedError
 from cordseg.batch.entries import Entry
 from cordseg.batch.groups import EPICENTRE_AREA, EPICENTRE_SHARE, SPARED_AREA, SPARED_SHARE, control_group, group_tables
-from cordseg.batch.study import Scan
+from cordseg.batch.study import StudyScan
 from cordseg.io.results.tables import write_table
 
 
@@ -61,7 +61,7 @@ def test_profiles_line_up_on_the_epicentre_whatever_the_slices(tmp_path):
 
 
 def test_the_control_group_is_named_or_called_so(tmp_path):
-    scans = [Scan(path=tmp_path, group=group) for group in ("SCI", "Sham", "WT")]
+    scans = [StudyScan(path=tmp_path, group=group) for group in ("SCI", "Sham", "WT")]
     assert [control_group(scans, None), control_group(scans, "wt"), control_group(scans[:1], None)] == [
         "Sham",
         "WT",
@@ -70,4 +70,4 @@ def test_the_control_group_is_named_or_called_so(tmp_path):
     with pytest.raises(RefusedError, match="SCI, Sham, WT"):
         control_group(scans, "naive")
     with pytest.raises(RefusedError, match="--control"):
-        control_group([*scans, Scan(path=tmp_path, group="Control")], None)
+        control_group([*scans, StudyScan(path=tmp_path, group="Control")], None)

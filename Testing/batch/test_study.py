@@ -10,7 +10,7 @@ from cordseg import RefusedError
 from cordseg.batch.gather import gather
 from cordseg.batch.plan import Plan, choose_names
 from cordseg.batch.sheet import read_sheet
-from cordseg.batch.study import Scan
+from cordseg.batch.study import StudyScan
 from cordseg.workflows import CERVICAL, DTI
 
 CLEAN = "path,subject,group,day,pixel_size_mm,sex\nraw/a b.png,007,lésion,0.5,0.68,f\nb.png,M2,control,7,,m\n"
@@ -40,8 +40,8 @@ def read(tmp_path, text, encoding="utf-8", named=None):
 def test_a_sheet_reads_the_same_however_it_was_saved(tmp_path, text, encoding):
     first = {"subject": "007", "group": "lésion", "day": 0.5, "details": {"sex": "f"}}
     assert read(tmp_path, text, encoding) == [
-        Scan(path=tmp_path / "raw" / "a b.png", options={"pixel_size_mm": 0.68}, **first),
-        Scan(path=tmp_path / "b.png", subject="M2", group="control", day=7, details={"sex": "m"}),
+        StudyScan(path=tmp_path / "raw" / "a b.png", options={"pixel_size_mm": 0.68}, **first),
+        StudyScan(path=tmp_path / "b.png", subject="M2", group="control", day=7, details={"sex": "m"}),
     ]
 
 
@@ -110,14 +110,14 @@ PARTS = st.sampled_from(["a", "A", "a_a", "a-2", "con", "..x", "é", "<>", "a.ni
 
 @given(st.lists(st.lists(PARTS, min_size=1, max_size=3).map(tuple), min_size=1, max_size=8, unique=True), st.randoms())
 def test_folder_names_never_collide_and_never_change(parts, random):
-    scans = [Scan(path=Path("/no such place").joinpath(*own)) for own in parts]
+    scans = [StudyScan(path=Path("/no such place").joinpath(*own)) for own in parts]
     names = choose_names(scans, {})
     assert len({name.casefold() for name in names}) == len(scans)
     assert all(len(name) < 80 and name[0].isalnum() and name != "con" and not {*name} & {*"<>/"} for name in names)
     known = dict(zip(names, scans, strict=True))
     kept = random.sample(names, max(len(names) - 1, 1))
     assert choose_names([known[name] for name in kept], known) == kept
-    moved = [Scan(path=Path("/elsewhere", *scan.path.parts[1:])) for scan in scans]
+    moved = [StudyScan(path=Path("/elsewhere", *scan.path.parts[1:])) for scan in scans]
     numbered = {f"scan {number}": scan for number, scan in enumerate(scans)}
     assert choose_names(moved, numbered) == list(numbered)
 
@@ -127,7 +127,7 @@ def test_a_namesake_never_takes_the_folder_of_a_scan_left_out(tmp_path):
     for animal in ("m1", "m2", "m1"):
         (tmp_path / animal).mkdir(exist_ok=True)
         (tmp_path / animal / "dwi.nii").touch()
-        plan = Plan.make(tmp_path / "out", DTI, DTI.parameters(), [Scan(path=tmp_path / animal / "dwi.nii")], "")
+        plan = Plan.make(tmp_path / "out", DTI, DTI.parameters(), [StudyScan(path=tmp_path / animal / "dwi.nii")], "")
         plan.write()
         names += plan.scans
     assert names == ["dwi", "dwi-2", "dwi"]
@@ -135,7 +135,7 @@ def test_a_namesake_never_takes_the_folder_of_a_scan_left_out(tmp_path):
 
 def test_a_new_animal_never_takes_the_name_of_one_that_was_deleted():
     def scans(root, *animals):
-        return [Scan(path=Path(root, animal, "day7", "dwi.nii")) for animal in animals]
+        return [StudyScan(path=Path(root, animal, "day7", "dwi.nii")) for animal in animals]
 
     known = dict(zip(choose_names(scans("/gone", "m1", "m2"), {}), scans("/gone", "m1", "m2"), strict=True))
     assert choose_names(scans("/gone", "m1", "m9"), known) == ["m1_dwi", "m9_dwi"]

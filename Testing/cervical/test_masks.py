@@ -10,7 +10,7 @@ from cordseg.cervical.masks import CANAL, CORD, edges_from_mask, rasterise
 from cordseg.cervical.measures import measure
 from cordseg.cervical.parameters import Parameters
 from cordseg.cervical.phantom import make_phantom
-from cordseg.cervical.plane import Plane, Stack
+from cordseg.cervical.plane import Plane, SagittalStack
 from cordseg.errors import RefusedError
 from cordseg.image import Image, transform
 
@@ -64,7 +64,7 @@ def test_the_order_of_the_files_axes_does_not_move_a_segment(phantom, segmentati
 
     to_ras = phantom.image.to_ras[:, [*order, 3]] * [*np.where(flips, -1, 1), 1]
     image = Image(voxels=rearranged(phantom.image.voxels), to_ras=to_ras)
-    plane = Plane.through(Stack.of(image), phantom.anatomy.plane.slices)
+    plane = Plane.through(SagittalStack.of(image), phantom.anatomy.plane.slices)
     assert (rasterise(replace(phantom.anatomy, plane=plane)).mask("C4") == rearranged(segmentation.mask("C4"))).all()
 
 

@@ -12,7 +12,7 @@ from cordseg.cervical.masks import CORD, rasterise
 from cordseg.cervical.parameters import Parameters
 from cordseg.cervical.phantom import make_phantom
 from cordseg.cervical.pipeline import Pipeline
-from cordseg.cervical.plane import Plane, Stack
+from cordseg.cervical.plane import Plane, SagittalStack
 from cordseg.cervical.published import grid, labelling
 from cordseg.cervical.published.cord_path import cord_path
 from cordseg.cervical.published.intensity import Intensity
@@ -37,7 +37,7 @@ def located(phantom):
 
 def stack_of(voxels, pixel_mm=grid.PIXEL_MM):
     to_ras = np.array([[3.33, 0, 0, 0], [0, 0, -pixel_mm, 0], [0, -pixel_mm, 0, 0], [0, 0, 0, 1]])
-    return Stack.of(Image(voxels=voxels, to_ras=to_ras))
+    return SagittalStack.of(Image(voxels=voxels, to_ras=to_ras))
 
 
 def test_the_papers_own_images_pass_unchanged():

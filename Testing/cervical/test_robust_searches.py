@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cordseg.cervical.plane import Plane, Stack
+from cordseg.cervical.plane import Plane, SagittalStack
 from cordseg.cervical.robust import ladder, ribbon
 from cordseg.cervical.robust.trace import pair_cost, trace, trace_pair
 from cordseg.image import Image, transform
@@ -64,7 +64,7 @@ def test_the_ladder_finds_its_rungs_past_one_that_is_missing(size, top_mm, missi
     rungs_mm = np.round(top_mm + size * np.cumsum([0, *ladder.PITCH_MM[:7]])).astype(int)
     evidence = np.full(rungs_mm[-1] + 10, -3.0)
     evidence[np.delete(rungs_mm, missing)] = 4
-    found = ladder.climb(evidence, np.zeros((len(ladder.SIZES), len(evidence))))
+    found = ladder.best_ladder(evidence, np.zeros((len(ladder.SIZES), len(evidence))))
     assert found.rungs_mm[found.first :][:8] == pytest.approx(rungs_mm, abs=1.5)
 
 
@@ -84,7 +84,7 @@ def test_a_stack_runs_right_down_and_back_over_the_same_voxels(rng, order, signs
         (np.eye(3)[:, order] * signs + rng.normal(0, 0.1, (3, 3))) * rng.uniform(0.5, 4, 3), rng.random(3)
     ]
     image = Image(voxels=rng.random((3, 4, 5)), to_ras=to_ras)
-    stack = Stack.of(image)
+    stack = SagittalStack.of(image)
     assert (np.diag(stack.to_ras[[0, 2, 1], :3]) * [1, -1, -1] > 0).all()
     plane, point = Plane.through(stack, 1), np.array([2, 1]) * stack.spacing_mm[1:]
     index = np.rint(transform(np.linalg.inv(to_ras), plane.to_ras(point))).astype(int)

@@ -17,7 +17,7 @@ from cordseg.cervical.masks import CORD_COLOUR
 from cordseg.cervical.measures import measure
 from cordseg.dti.phantom import make_phantom
 from cordseg.report.cervical import View
-from cordseg.report.chart import BLUE, Series, chart, round_ticks
+from cordseg.report.chart import BLUE, Curve, chart, round_ticks
 from cordseg.report.findings import number
 from cordseg.report.markup import tag
 from Testing.results.scans import mouse, neck
@@ -119,10 +119,10 @@ def test_ticks_span_their_range_in_a_few_steps(low, span):
 
 
 def test_a_chart_leaves_a_gap_where_nothing_was_measured():
-    drawing = chart([Series("a", BLUE, range(5), [1, 2, None, 3, 4])], "x", "y")
+    drawing = chart([Curve("a", BLUE, range(5), [1, 2, None, 3, 4])], "x", "y")
     lines = [a["points"].split() for name, a in Page(drawing).elements if name == "polyline"]
     assert [len(points) for points in lines] == [2, 2, 2]  # The third is the legend's.
-    assert chart([Series("a", BLUE, [0], [None])], "x", "y") == ""
+    assert chart([Curve("a", BLUE, [0], [None])], "x", "y") == ""
 
 
 def test_numbers_are_shown_plainly():

@@ -6,7 +6,7 @@ from typing import Any
 
 from cordseg.batch.job import Job
 from cordseg.batch.plan import Plan
-from cordseg.batch.study import Scan
+from cordseg.batch.study import StudyScan
 from cordseg.io.results import is_whole
 from cordseg.result import Cell
 
@@ -14,7 +14,7 @@ PENDING = "It has no result for the batch's settings, or its files were changed.
 
 
 @dataclass(frozen=True, kw_only=True)
-class Entry(Scan):
+class Entry(StudyScan):
     name: str
     folder: Path
     status: str

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from cordseg.batch.sheet import read_rows, read_sheet
-from cordseg.batch.study import Scan, located, natural_order
+from cordseg.batch.study import StudyScan, located, natural_order
 from cordseg.errors import RefusedError
 from cordseg.io import find_scans
 from cordseg.workflows import Workflow
@@ -21,10 +21,12 @@ _BIDS_DEPTH = 4
 """A scan lies in root/sub-1/ses-1/anat."""
 
 
-def gather(workflow: Workflow, inputs: Iterable[Path], options: Mapping[str, Any], encoding: str | None) -> list[Scan]:
+def gather(
+    workflow: Workflow, inputs: Iterable[Path], options: Mapping[str, Any], encoding: str | None
+) -> list[StudyScan]:
     """Each scan once, in the order given. `options` are the reader's, for the scans that have none of their own."""
-    from_sheets: list[Scan] = []
-    found: list[Scan] = []
+    from_sheets: list[StudyScan] = []
+    found: list[StudyScan] = []
     participants = cache(_participants)
     paths = [path for given in inputs for path in _expanded(given)]
     for path in paths:
@@ -41,7 +43,7 @@ def gather(workflow: Workflow, inputs: Iterable[Path], options: Mapping[str, Any
         if not scans:
             raise RefusedError(f"{path} holds no scan for the {workflow.name} workflow.")
     listed = {scan.path for scan in from_sheets}
-    unique: dict[object, Scan] = {}
+    unique: dict[object, StudyScan] = {}
     for scan in from_sheets + [scan for scan in found if scan.path not in listed]:
         unique.setdefault((scan.path, *scan.options.items()), replace(scan, options={**options, **scan.options}))
     return list(unique.values())
@@ -53,14 +55,14 @@ def _expanded(path: Path) -> list[Path]:
     return sorted(map(Path, matches), key=natural_order) or [path]
 
 
-def _placed(path: Path, participants: Any) -> Scan:
+def _placed(path: Path, participants: Any) -> StudyScan:
     """A scan with the subject, session and group that a BIDS name and its tree's `participants.tsv` give it."""
     path = located(path)
     if not (name := _BIDS_NAME.match(path.name)):
-        return Scan(path=path)
+        return StudyScan(path=path)
     tables = [folder / "participants.tsv" for folder in path.parents[:_BIDS_DEPTH]]
     row = next((dict(participants(table).get(name[1], {})) for table in tables if table.is_file()), {})
-    return Scan(path=path, subject=name[1], group=row.pop("group", ""), day=name[2] or "", details=row)
+    return StudyScan(path=path, subject=name[1], group=row.pop("group", ""), day=name[2] or "", details=row)
 
 
 def _participants(table: Path) -> dict[str, dict[str, str]]:

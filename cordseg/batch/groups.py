@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cordseg.batch.entries import Entry
-from cordseg.batch.study import Day, Scan, natural_order
+from cordseg.batch.study import Day, StudyScan, natural_order
 from cordseg.errors import RefusedError
 from cordseg.io.results.tables import read_table
 
@@ -41,7 +41,7 @@ class Animal:
     regions: dict[Key, float]
 
 
-def control_group(scans: Iterable[Scan], named: str | None) -> str:
+def control_group(scans: Iterable[StudyScan], named: str | None) -> str:
     """The group that the user named, or else the one whose name says that it is the controls; empty if none does."""
     groups = {scan.group.casefold(): scan.group for scan in scans if scan.group}
     if not named:

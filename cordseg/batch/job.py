@@ -9,7 +9,7 @@ from typing import Any
 from cordseg import __version__, io
 from cordseg.api import segment, stored_review
 from cordseg.batch.plan import Plan
-from cordseg.batch.study import Scan
+from cordseg.batch.study import StudyScan
 from cordseg.errors import RefusedError
 from cordseg.io.results import CORRECTIONS, RESULT, is_whole, read_record
 from cordseg.io.results.folder import file_checksum, json_bytes, read_index, replace_file, writing_to
@@ -37,7 +37,7 @@ class Problem:
 class Job:
     workflow: Workflow
     parameters: BaseParameters
-    scan: Scan
+    scan: StudyScan
     folder: Path
 
     @classmethod

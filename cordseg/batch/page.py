@@ -9,11 +9,11 @@ from cordseg.batch.entries import Entry
 from cordseg.batch.groups import EPICENTRE_AREA, EPICENTRE_SHARE, SPARED_AREA, SPARED_SHARE, Row
 from cordseg.batch.plan import SCANS, Plan
 from cordseg.io.results import REPORT, THUMBNAIL
-from cordseg.report.chart import COLOURS, DASHES, Series, chart
+from cordseg.report.chart import COLOURS, DASHES, Curve, chart
 from cordseg.report.findings import decision, finding, number
 from cordseg.report.markup import Markup, join, tag
 from cordseg.report.page import (
-    Column,
+    TableColumn,
     badge,
     describe,
     document,
@@ -120,17 +120,19 @@ def _groups(tables: Mapping[str, list[Row]], control: str) -> Markup:
     waiting = Counter((row["group"], row["day"]) for row in tables["animals"] if row["needs_review"])
     cells: dict[Any, Row] = {(row["group"], row["day"], row["measure"]): row for row in tables["groups"]}
 
-    def statistic(measure: str, title: str, unit: str, decimals: int) -> Column:
+    def statistic(measure: str, title: str, unit: str, decimals: int) -> TableColumn:
         def text(key: Any) -> str:
             cell = cells.get((*key, measure), {})
             return mean_text(cell.get("mean"), cell.get("sd"), decimals)
 
-        return Column(title, unit, text)
+        return TableColumn(title, unit, text)
 
     columns = [
-        Column("Group", "", lambda key: key[0] or "(none)"),
-        Column("Day", "", lambda key: number(str(key[1]))),
-        Column("Animals", "", lambda key: f"{sizes[key]}" + (f" ({waiting[key]} to review)" if waiting[key] else "")),
+        TableColumn("Group", "", lambda key: key[0] or "(none)"),
+        TableColumn("Day", "", lambda key: number(str(key[1]))),
+        TableColumn(
+            "Animals", "", lambda key: f"{sizes[key]}" + (f" ({waiting[key]} to review)" if waiting[key] else "")
+        ),
         *(statistic(*measure) for measure in GROUP_MEASURES if control or measure[0] != EPICENTRE_SHARE),
     ]
     against = (
@@ -162,7 +164,7 @@ def _profile(rows: Sequence[Row], measure: str, title: str) -> Markup:
             lines[row["group"], row["day"]].append(row)
     groups, days = (list(dict.fromkeys(row[key] for row in rows)) for key in ("group", "day"))
     series = [
-        Series(
+        Curve(
             ", ".join(filter(None, (group or "(none)", day if isinstance(day, str) else f"day {day}"))),
             COLOURS[groups.index(group) % len(COLOURS)],
             [row["distance_mm"] for row in own],

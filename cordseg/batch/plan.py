@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from cordseg import __version__
-from cordseg.batch.study import Scan, located
+from cordseg.batch.study import StudyScan, located
 from cordseg.errors import RefusedError
 from cordseg.io.formats import stem
 from cordseg.io.results import BATCH, RESULT
@@ -32,21 +32,21 @@ class Plan:
     folder: Path
     workflow: Workflow
     parameters: BaseParameters
-    scans: dict[str, Scan]
+    scans: dict[str, StudyScan]
     """By the name of each one's result folder."""
     control: str = ""
     """The group of control animals."""
-    earlier: dict[str, Scan] = field(default_factory=dict)
+    earlier: dict[str, StudyScan] = field(default_factory=dict)
     """Scans of earlier runs that this one leaves out. Their folders stay theirs."""
 
     @classmethod
     def make(
-        cls, folder: Path, workflow: Workflow, parameters: BaseParameters, scans: Sequence[Scan], control: str
+        cls, folder: Path, workflow: Workflow, parameters: BaseParameters, scans: Sequence[StudyScan], control: str
     ) -> "Plan":
         """A plan in which each scan keeps the folder that an earlier run gave it."""
         if read_index(folder / RESULT):
             raise RefusedError(f"{folder} holds the result of a single scan. Give the batch a folder of its own.")
-        known: dict[str, Scan] = {}
+        known: dict[str, StudyScan] = {}
         if read_index(folder / BATCH):
             before = cls.read(folder)
             if before.workflow != workflow:
@@ -104,14 +104,14 @@ def _find(places: list[str], folder: Path) -> Path:
     return next((path for path in reversed(paths) if os.path.lexists(path)), paths[0])
 
 
-def _store(scan: Scan, folder: Path) -> dict[str, Any]:
+def _store(scan: StudyScan, folder: Path) -> dict[str, Any]:
     options = {key: _places(value, folder) if isinstance(value, Path) else value for key, value in scan.options.items()}
     return asdict(scan) | {"path": _places(scan.path, folder), "options": options}
 
 
-def _load(row: dict[str, Any], folder: Path) -> Scan:
+def _load(row: dict[str, Any], folder: Path) -> StudyScan:
     options = {key: _find(value, folder) if key in FILE_OPTIONS else value for key, value in row["options"].items()}
-    return replace(Scan(**row), path=_find(row["path"], folder), options=options)
+    return replace(StudyScan(**row), path=_find(row["path"], folder), options=options)
 
 
 def _safe_name(text: str) -> str:
@@ -119,7 +119,7 @@ def _safe_name(text: str) -> str:
     return f"scan_{name}" if WINDOWS_DEVICES.match(name) else name
 
 
-def choose_names(scans: Sequence[Scan], known: dict[str, Scan]) -> list[str]:
+def choose_names(scans: Sequence[StudyScan], known: dict[str, StudyScan]) -> list[str]:
     """A folder name for each scan: its own name, led by its folders' where it shares that with another.
 
     No two differ only in case. A known scan keeps its name, even after a move, and no other scan is given it.
@@ -141,18 +141,18 @@ def choose_names(scans: Sequence[Scan], known: dict[str, Scan]) -> list[str]:
     return [names[index] for index in range(len(scans))]
 
 
-def _named_after(name: str, folders: Sequence[str], scan: Scan) -> bool:
+def _named_after(name: str, folders: Sequence[str], scan: StudyScan) -> bool:
     """Whether one of these folders leads a scan's name. It must not pass to a file of the same name in another."""
     lead = name.rpartition(_safe_name(stem(scan.path)))[0] or name * (len(name) >= MAX_NAME_LETTERS)
     return any(f"_{_safe_name(folder)}_" in f"_{lead}" for folder in folders[1:])
 
 
-def _tail(depth: int, scan: Scan) -> tuple[str, ...]:
+def _tail(depth: int, scan: StudyScan) -> tuple[str, ...]:
     return scan.path.parts[-depth:]
 
 
 def _recognise(
-    scans: Sequence[Scan], known: dict[str, Scan], names: dict[int, str], key: Callable[[Scan], Any]
+    scans: Sequence[StudyScan], known: dict[str, StudyScan], names: dict[int, str], key: Callable[[StudyScan], Any]
 ) -> None:
     """Add to `names` each scan that alone shares its key with one known scan that is still unclaimed."""
     sharers: dict[Any, tuple[list[int], list[str]]] = defaultdict(lambda: ([], []))

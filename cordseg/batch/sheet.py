@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from cordseg.batch.study import Scan, located, parse_day, parse_number
+from cordseg.batch.study import StudyScan, located, parse_day, parse_number
 from cordseg.errors import RefusedError
 from cordseg.workflows import FILE_OPTIONS, Workflow, short_name
 
@@ -94,9 +94,9 @@ def _find_header(path: Path, text: str, headings: Collection[str]) -> tuple[list
     return header, rows
 
 
-def read_sheet(path: Path, workflow: Workflow, encoding: str | None = None) -> list[Scan]:
+def read_sheet(path: Path, workflow: Workflow, encoding: str | None = None) -> list[StudyScan]:
     """The scans of a sheet. Its paths start from its own folder."""
-    scans: dict[int, Scan] = {}
+    scans: dict[int, StudyScan] = {}
     for line, cells in read_rows(path, HEADINGS["path"], encoding):
         file, subject, group, day = (_take(cells, names) for names in HEADINGS.values())
         if not file:
@@ -107,7 +107,7 @@ def read_sheet(path: Path, workflow: Workflow, encoding: str | None = None) -> l
         except RefusedError as refusal:
             raise RefusedError(f"Line {line} of {path}: {refusal}") from None
         subject, group, day = (" ".join(unicodedata.normalize("NFKC", text).split()) for text in (subject, group, day))
-        scans[line] = Scan(
+        scans[line] = StudyScan(
             path=_locate(path, file), options=options, subject=subject, group=group, day=parse_day(day), details=cells
         )
     _check_consistent(path, scans)
@@ -141,7 +141,7 @@ def _locate(sheet: Path, text: str) -> Path:
     return located(Path.home() / text[2:] if text.startswith("~/") else sheet.parent / text)
 
 
-def _check_consistent(path: Path, scans: Mapping[int, Scan]) -> None:
+def _check_consistent(path: Path, scans: Mapping[int, StudyScan]) -> None:
     """Refuse the slips of the hand that would count an animal twice or split a group."""
     lines: dict[object, int] = {}
     spellings: dict[tuple[str, str], tuple[str, int]] = {}

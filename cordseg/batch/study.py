@@ -12,7 +12,7 @@ _NUMBER = re.compile(r"[+-]?(\d{1,9}([.,]\d*)?|[.,]\d+)([eE][+-]?\d\d?)?", re.AS
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scan:
+class StudyScan:
     path: Path
     """Absolute."""
     options: dict[str, Any] = field(default_factory=dict)

@@ -15,10 +15,10 @@ from cordseg.cervical.masks import CANAL, CORD, edges_from_mask
 from cordseg.cervical.measures import measure
 from cordseg.cervical.naming import name_bodies
 from cordseg.cervical.parameters import Parameters
-from cordseg.cervical.plane import Stack
+from cordseg.cervical.plane import SagittalStack
 from cordseg.cervical.result import CervicalResult
 from cordseg.cervical.robust.method import Robust, faces_backwards
-from cordseg.cervical.stages import Canal, Column, Located, Method
+from cordseg.cervical.stages import Canal, Located, Method, VertebralColumn
 from cordseg.errors import RefusedError
 from cordseg.image import Image, Point
 
@@ -32,7 +32,7 @@ class Pipeline:
 
     def __init__(self, image: Image, parameters: Parameters = DEFAULTS) -> None:
         self.image, self.parameters = image, parameters
-        self._stack = Stack.of(image)
+        self._stack = SagittalStack.of(image)
         quality.check_grid(self._stack)
         self._method: Method = Robust(parameters)
         if parameters.method == "published":
@@ -50,7 +50,7 @@ class Pipeline:
     def locate(self, corrections: Corrections = AUTOMATIC) -> Located:
         """The midsagittal image, and the cord's path in it."""
 
-        def where(stack: Stack) -> tuple[Stack, int | None, np.ndarray]:
+        def where(stack: SagittalStack) -> tuple[SagittalStack, int | None, np.ndarray]:
             chosen = corrections.slice_point
             index = None if chosen is None else round(stack.index_of(np.array(chosen))[0])
             index = None if index is None else min(max(index, 0), len(stack.voxels) - 1)
@@ -60,7 +60,7 @@ class Pipeline:
             as_stored = where(self._stack)
             if self.image.facing_known:
                 return self._method.locate(*as_stored)
-            either = as_stored, where(Stack.of(self.image, mirrored=True))
+            either = as_stored, where(SagittalStack.of(self.image, mirrored=True))
             return self._method.locate(*either[faces_backwards(*either)])
 
         quality.check_points(self._stack, corrections.points)
@@ -72,7 +72,7 @@ class Pipeline:
         anterior, posterior = (_on_plane(located, side) for side in points)
         return self._keep("canal", (located, points), lambda: self._method.canal(located, anterior, posterior))
 
-    def column(self, corrections: Corrections = AUTOMATIC) -> Column:
+    def column(self, corrections: Corrections = AUTOMATIC) -> VertebralColumn:
         """Every body, with the method's own names."""
         located = self.locate(corrections)
         points = tuple(mark.position for mark in corrections.bodies), corrections.removed_bodies

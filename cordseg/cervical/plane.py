@@ -27,7 +27,7 @@ def interpolate(pixels: np.ndarray, pixel_mm: np.ndarray, points: np.ndarray, or
 
 
 @dataclass(frozen=True, eq=False)
-class Stack:
+class SagittalStack:
     """A view of the image with axes (slice, row, column). Axes are swapped and reversed, never resampled."""
 
     image: Image
@@ -35,7 +35,7 @@ class Stack:
     reversed_axes: tuple[int, ...]
 
     @classmethod
-    def of(cls, image: Image, mirrored: bool = False) -> "Stack":
+    def of(cls, image: Image, mirrored: bool = False) -> "SagittalStack":
         """`mirrored` is for a picture whose patient faces the other way than its geometry says."""
         cosines = STACK_AXES_RAS @ image.to_ras[:3, :3] / image.spacing_mm
         axes = max(permutations(range(3)), key=lambda order: np.abs(cosines[range(3), order]).sum())
@@ -75,14 +75,14 @@ class Stack:
 class Plane:
     """The midsagittal image. In a scoliotic neck its rows come from different slices."""
 
-    stack: Stack
+    stack: SagittalStack
     slices: np.ndarray
     """For each row, the fractional index of the slice that it comes from."""
     pixels: np.ndarray
     """float32, shape (rows, columns), in the scan's own units and resolution."""
 
     @classmethod
-    def through(cls, stack: Stack, slices: np.ndarray | float) -> "Plane":
+    def through(cls, stack: SagittalStack, slices: np.ndarray | float) -> "Plane":
         """The surface through the given slice, or one slice for each row; linear between slices."""
         count, rows, _ = stack.voxels.shape
         slices = np.clip(np.broadcast_to(np.asarray(slices, float), rows), 0, count - 1)

@@ -10,7 +10,7 @@ from cordseg.cervical.anatomy import Anatomy, Body, Disc
 from cordseg.cervical.corrections import Corrections
 from cordseg.cervical.levels import C2, C7, NAMES
 from cordseg.cervical.measures import Measures
-from cordseg.cervical.plane import Stack
+from cordseg.cervical.plane import SagittalStack
 from cordseg.cervical.stages import Places
 from cordseg.errors import RefusedError
 from cordseg.image import Point
@@ -33,7 +33,7 @@ CORRECTED_REACH_MM = 12
 APART_MM, DISC_APART_MM = 2.0, 5.0
 
 
-def check_grid(stack: Stack) -> None:
+def check_grid(stack: SagittalStack) -> None:
     counts, pixel_mm = np.array(stack.voxels.shape[1:]), stack.spacing_mm[1:]
     field_mm = counts * pixel_mm
     if counts.min() == 1 or pixel_mm.max() > COARSEST_PIXEL_MM:
@@ -49,7 +49,7 @@ def check_grid(stack: Stack) -> None:
         )
 
 
-def check_points(stack: Stack, points: Sequence[Point]) -> None:
+def check_points(stack: SagittalStack, points: Sequence[Point]) -> None:
     index = stack.index_of(np.reshape(points, (-1, 3)))
     outside_mm = np.abs(index - index.clip(0, np.array(stack.voxels.shape) - 1)) * stack.spacing_mm
     for point, distance_mm in zip(points, outside_mm.max(1), strict=True):

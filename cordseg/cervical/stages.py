@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from cordseg.cervical.anatomy import Body, Disc, Edges
-from cordseg.cervical.plane import Plane, Stack
+from cordseg.cervical.plane import Plane, SagittalStack
 
 Places = tuple[tuple[np.ndarray, str], ...]
 """Doubts at plane points, each a sentence whose {} takes the final name of the level there."""
@@ -32,7 +32,7 @@ class Canal:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Column:
+class VertebralColumn:
     bodies: tuple[Body, ...]
     """Every body found, from the top, with the automatic `levels`, or None where the method gives none."""
     warnings: tuple[str, ...] = ()
@@ -44,19 +44,21 @@ class Column:
 class Method(Protocol):
     """Every argument that comes from the user holds plane points, shape (n, 2), and may be empty."""
 
-    def locate(self, stack: Stack, slice_index: int | None, cord_points: np.ndarray) -> Located:
+    def locate(self, stack: SagittalStack, slice_index: int | None, cord_points: np.ndarray) -> Located:
         """`cord_points` alone have shape (n, 3): fractional (slice, row, column)."""
 
     def canal(self, located: Located, anterior_points: np.ndarray, posterior_points: np.ndarray) -> Canal: ...
 
-    def column(self, located: Located, marks: np.ndarray, removed: np.ndarray, fused: Sequence[int] = ()) -> Column:
+    def column(
+        self, located: Located, marks: np.ndarray, removed: np.ndarray, fused: Sequence[int] = ()
+    ) -> VertebralColumn:
         """Find and name the bodies. There is one for each mark, and none at a removed point.
 
         `fused` holds the indices of the marks that are blocks of several levels.
         """
 
     def outline(
-        self, located: Located, column: Column, bodies: tuple[Body, ...]
+        self, located: Located, column: VertebralColumn, bodies: tuple[Body, ...]
     ) -> tuple[tuple[Body, ...], tuple[Disc, ...]]:
         """The final bodies, and the discs between them, once the names of these consecutive bodies are settled."""
 

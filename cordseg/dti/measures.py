@@ -7,7 +7,7 @@ import numpy as np
 
 from cordseg.dti.segments import DORSAL_COLUMN, GRAY, HEMORRHAGE, PARTS, SPARED
 from cordseg.dti.shapes import CordFrame, bounds
-from cordseg.dti.stack import Stack
+from cordseg.dti.stack import AxialStack
 from cordseg.result import Cell, Table
 
 LESION_HEMORRHAGE = 0.01
@@ -50,7 +50,7 @@ class Measures:
 def measure(
     parts: np.ndarray,
     maps: dict[str, np.ndarray],
-    stack: Stack,
+    stack: AxialStack,
     dorsal: np.ndarray,
     voxel_scale: float,
     spoiled: Collection[int],
@@ -129,7 +129,7 @@ def _yes(true: bool) -> str:
 
 
 def _samples(
-    parts: np.ndarray, maps: list[np.ndarray], stack: Stack, dorsal: np.ndarray
+    parts: np.ndarray, maps: list[np.ndarray], stack: AxialStack, dorsal: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The region label of each voxel of a slice's cord, and its values (maps, voxels)."""
     box = bounds(parts > 0)

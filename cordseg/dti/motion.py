@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cordseg.dti.scan import Scan
+from cordseg.dti.scan import FittedScan
 from cordseg.dti.scheme import design_rows
 from cordseg.dti.shapes import slice_boxes
 
@@ -13,7 +13,7 @@ MAX_OF_BEST = 2.0
 """A spoiled slice also fits this many times worse than the best. What spoils them all is not the heartbeat."""
 
 
-def spoiled_slices(scan: Scan, tissue: np.ndarray) -> list[int]:
+def spoiled_slices(scan: FittedScan, tissue: np.ndarray) -> list[int]:
     """The stack's slices whose mean signal in `tissue` fits no tensor. Seven volumes always fit one, so none is."""
     used = scan.scheme.used
     design = np.column_stack([design_rows(scan.image.b_matrices[used]), np.ones(len(used))])

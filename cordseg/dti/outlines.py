@@ -10,7 +10,7 @@ Slices = Callable[[Iterable[int]], Iterator[int]]
 
 
 @dataclass(frozen=True, eq=False)
-class Outlines:
+class CordMasks:
     """Masks of a whole stack."""
 
     cord: np.ndarray
@@ -19,7 +19,7 @@ class Outlines:
     stages: dict[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
-    def blank(cls, shape: tuple[int, ...]) -> "Outlines":
+    def blank(cls, shape: tuple[int, ...]) -> "CordMasks":
         return cls(np.zeros(shape, bool), np.zeros(shape, bool))
 
     def stage(self, name: str) -> np.ndarray:

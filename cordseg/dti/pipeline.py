@@ -9,14 +9,14 @@ from cordseg.dti import quality, stages
 from cordseg.dti.corrections import Corrections
 from cordseg.dti.dorsal import DorsalSide, estimate_dorsal
 from cordseg.dti.measures import UNITS, measure
-from cordseg.dti.outlines import Outlines, Slices
+from cordseg.dti.outlines import CordMasks, Slices
 from cordseg.dti.parameters import SIDES, Parameters
 from cordseg.dti.result import DtiResult
 from cordseg.dti.robust.search import find_cord
 from cordseg.dti.robust.white_matter import find_white_matter
-from cordseg.dti.scan import Scan
+from cordseg.dti.scan import FittedScan
 from cordseg.dti.segments import CORD, DORSAL_COLUMN, GRAY, HEMORRHAGE, PARTS, SPARED
-from cordseg.dti.stack import Box, Stack
+from cordseg.dti.stack import AxialStack, Box
 from cordseg.errors import RefusedError
 from cordseg.image import DiffusionImage, Point, as_point
 
@@ -36,9 +36,9 @@ class Pipeline:
         self.parameters = parameters
         self._kept: dict[str, tuple[Hashable, Any]] = {}
 
-    def scan(self) -> Scan:
+    def scan(self) -> FittedScan:
         """The tensors, their maps and the mean images. They need no cord."""
-        return self._stage("scan", None, lambda: Scan.prepare(self.image, self.parameters.max_b_value))
+        return self._stage("scan", None, lambda: FittedScan.prepare(self.image, self.parameters.max_b_value))
 
     def run(self, corrections: Corrections = AUTOMATIC, progress: Progress | None = None) -> DtiResult:
         report = progress or (lambda fraction, text: None)
@@ -121,7 +121,7 @@ class Pipeline:
         header = stack.in_plane(SIDES["posterior"]) if human else None
         return estimate_dorsal(stack.view(scan.b0), cord, white, stack.pixel, header)
 
-    def _published(self, cord: np.ndarray, crop: Box, side: DorsalSide, each: Slices) -> Outlines:
+    def _published(self, cord: np.ndarray, crop: Box, side: DorsalSide, each: Slices) -> CordMasks:
         """The paper's outlines in the slices that have a cord: its two classes would find one in any other, too."""
         scan, slices = self.scan(), np.flatnonzero(cord.any(axis=(1, 2)))
         return self._stage(
@@ -146,7 +146,7 @@ def _counter(report: Progress, start: float, stop: float, text: str) -> Slices:
     return each
 
 
-def _given_side(direction: Point, stack: Stack) -> DorsalSide:
+def _given_side(direction: Point, stack: AxialStack) -> DorsalSide:
     in_plane = stack.in_plane(direction)
     length = np.linalg.norm(in_plane)
     if length <= MIN_IN_PLANE * np.linalg.norm(direction):
@@ -156,7 +156,7 @@ def _given_side(direction: Point, stack: Stack) -> DorsalSide:
     return DorsalSide(in_plane / length, sure=True)
 
 
-def _edited(outlines: Outlines, edits: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+def _edited(outlines: CordMasks, edits: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """The cord and its hemorrhage. An edited cord bounds its parts; any other grows to hold the edited ones."""
     cord = edits[CORD] if CORD in edits else np.logical_or.reduce([outlines.cord, *edits.values()])
     tissue = np.logical_or.reduce([np.zeros_like(cord), *(edits[name] for name in edits if name in PARTS)])

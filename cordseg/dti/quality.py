@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from cordseg.dti.scan import Scan
+from cordseg.dti.scan import FittedScan
 from cordseg.dti.segments import HEMORRHAGE, PARTS, SPARED
-from cordseg.dti.stack import Box, Stack
+from cordseg.dti.stack import AxialStack, Box
 from cordseg.errors import RefusedError
 
 HUMAN_AREA_MM2 = (25.0, 125.0)
@@ -37,29 +37,29 @@ MIN_SHARE_OF_SLICES = 1 / 3
 """With no white matter to vouch for it, a patch in fewer of the slices is not a cord."""
 
 
-def cord_area_mm2(cord: np.ndarray, stack: Stack, voxel_scale: float) -> float:
+def cord_area_mm2(cord: np.ndarray, stack: AxialStack, voxel_scale: float) -> float:
     """The median over the slices that have a cord."""
     counts = cord.sum(axis=(1, 2))
     return float(np.median(counts[counts > 0]) * stack.spacing_mm[1:].prod()) / voxel_scale**2
 
 
-def too_large(cord: np.ndarray, stack: Stack, voxel_scale: float) -> bool:
+def too_large(cord: np.ndarray, stack: AxialStack, voxel_scale: float) -> bool:
     return bool(cord.any()) and cord_area_mm2(cord, stack, voxel_scale) > MAX_AREA_MM2
 
 
-def looks_enlarged(cord: np.ndarray, stack: Stack, voxel_scale: float) -> bool:
+def looks_enlarged(cord: np.ndarray, stack: AxialStack, voxel_scale: float) -> bool:
     area = cord_area_mm2(cord, stack, voxel_scale)
     thickness, *pixel = stack.spacing_mm / voxel_scale
     rodent_voxels = max(pixel) < RODENT_PIXEL_MM and thickness >= RODENT_SLICE_MM
     return area > HUMAN_AREA_MM2[1] or (area > HUMAN_AREA_MM2[0] and rodent_voxels)
 
 
-def looks_human(cord: np.ndarray, stack: Stack, voxel_scale: float) -> bool:
+def looks_human(cord: np.ndarray, stack: AxialStack, voxel_scale: float) -> bool:
     large = cord_area_mm2(cord, stack, voxel_scale) > HUMAN_AREA_MM2[0]
     return large and not looks_enlarged(cord, stack, voxel_scale)
 
 
-def refuse_unless_cord(scan: Scan, cord: np.ndarray, box: Box, has_white: bool, voxel_scale: float) -> None:
+def refuse_unless_cord(scan: FittedScan, cord: np.ndarray, box: Box, has_white: bool, voxel_scale: float) -> None:
     """`cord` is what was found in the `box` searched."""
     if not cord.any():
         raise RefusedError(
@@ -89,13 +89,13 @@ def refuse_unless_cord(scan: Scan, cord: np.ndarray, box: Box, has_white: bool, 
         )
 
 
-def _diffusivity_um2_ms(scan: Scan, cord: np.ndarray) -> float:
+def _diffusivity_um2_ms(scan: FittedScan, cord: np.ndarray) -> float:
     """The cord's usual diffusivity, from the mean images, which a poor set of directions does not upset."""
     b0, dwi = (np.median(scan.stack.view(volume)[cord]) + 1e-30 for volume in (scan.b0, scan.mean_dwi))
     return float(np.log(b0 / dwi) / scan.scheme.b_ms_um2)
 
 
-def outline_warnings(cord: np.ndarray, box: Box, stack: Stack, voxel_scale: float) -> list[str]:
+def outline_warnings(cord: np.ndarray, box: Box, stack: AxialStack, voxel_scale: float) -> list[str]:
     """`box` is the part of the stack that was searched."""
     warnings = []
     counts = cord.sum(axis=(1, 2))
@@ -119,7 +119,7 @@ def outline_warnings(cord: np.ndarray, box: Box, stack: Stack, voxel_scale: floa
     return warnings
 
 
-def diffusion_warnings(scan: Scan, cord: np.ndarray, has_white: bool, fibres: np.ndarray) -> list[str]:
+def diffusion_warnings(scan: FittedScan, cord: np.ndarray, has_white: bool, fibres: np.ndarray) -> list[str]:
     """`fibres` is the RAS direction of fastest diffusion in the cord."""
     warnings = []
     if not USUAL_MD_UM2_MS[0] <= (usual := _diffusivity_um2_ms(scan, cord)) <= USUAL_MD_UM2_MS[1]:
@@ -143,7 +143,7 @@ def diffusion_warnings(scan: Scan, cord: np.ndarray, has_white: bool, fibres: np
     return warnings
 
 
-def lesion_warnings(parts: np.ndarray, lesion: range, spoiled: list[int], stack: Stack, human: bool) -> list[str]:
+def lesion_warnings(parts: np.ndarray, lesion: range, spoiled: list[int], stack: AxialStack, human: bool) -> list[str]:
     """Where a lack of white matter may have another cause than injury."""
     warnings = []
     if spoiled:
@@ -166,7 +166,9 @@ def lesion_warnings(parts: np.ndarray, lesion: range, spoiled: list[int], stack:
     return warnings
 
 
-def published_warnings(parts: np.ndarray, robust_cord: np.ndarray, like_white: np.ndarray, stack: Stack) -> list[str]:
+def published_warnings(
+    parts: np.ndarray, robust_cord: np.ndarray, like_white: np.ndarray, stack: AxialStack
+) -> list[str]:
     """Where the paper's method shows one of its two known faults."""
     warnings = []
     tissue = (parts > 0) & (parts != PARTS[HEMORRHAGE])
@@ -183,6 +185,6 @@ def published_warnings(parts: np.ndarray, robust_cord: np.ndarray, like_white: n
     return warnings
 
 
-def _slices(indices: Iterable[int], stack: Stack) -> str:
+def _slices(indices: Iterable[int], stack: AxialStack) -> str:
     numbers = sorted(stack.slice_number(int(k)) for k in indices)
     return f"slice{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from cordseg.dti.segments import SEGMENTS
-from cordseg.dti.stack import Stack
+from cordseg.dti.stack import AxialStack
 from cordseg.image import Point
 from cordseg.result import Result, Segmentation
 
@@ -27,7 +27,7 @@ class DtiResult(Result):
     """The crop in use, the user's or the automatic one, as in `Corrections`."""
     dorsal: Point
     """The dorsal side in use: a unit vector in the slices' plane."""
-    stack: Stack
+    stack: AxialStack
 
     @cached_property
     def segmentation(self) -> Segmentation:

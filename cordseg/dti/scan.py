@@ -5,28 +5,28 @@ from dataclasses import dataclass
 import numpy as np
 
 from cordseg.dti.scheme import Scheme, read_scheme
-from cordseg.dti.stack import Stack
+from cordseg.dti.stack import AxialStack
 from cordseg.dti.tensor import Tensors, fit_tensors
 from cordseg.image import DiffusionImage
 
 
 @dataclass(frozen=True, eq=False)
-class Scan:
+class FittedScan:
     """The volumes lie on the input's grid."""
 
     image: DiffusionImage
     scheme: Scheme
-    stack: Stack
+    stack: AxialStack
     tensors: Tensors
     b0: np.ndarray
     mean_dwi: np.ndarray
 
     @classmethod
-    def prepare(cls, image: DiffusionImage, max_b_value: float) -> "Scan":
+    def prepare(cls, image: DiffusionImage, max_b_value: float) -> "FittedScan":
         voxels = image.voxels
         scheme = read_scheme(image.b_matrices, voxels.shape[3], max_b_value)
         b0, mean_dwi = _mean(voxels, scheme.reference), _mean(voxels, scheme.weighted)
-        stack = Stack.across_cord(image, mean_dwi)
+        stack = AxialStack.across_cord(image, mean_dwi)
         used = scheme.used if len(scheme.used) < voxels.shape[3] else slice(None)
         return cls(image, scheme, stack, fit_tensors(voxels[..., used], image.b_matrices[used]), b0, mean_dwi)
 

@@ -17,7 +17,7 @@ Box = tuple[slice, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Stack:
+class AxialStack:
     """Indices (slice, row, column), each rising along the patient axis nearest to it."""
 
     axes: tuple[int, ...]
@@ -28,7 +28,7 @@ class Stack:
     to_ras: np.ndarray
 
     @classmethod
-    def across_cord(cls, image: Image, mean_dwi: np.ndarray) -> "Stack":
+    def across_cord(cls, image: Image, mean_dwi: np.ndarray) -> "AxialStack":
         directions = image.to_ras[:3, :3] / image.spacing_mm
         nearest = np.abs(directions).argmax(axis=0)
         along = _slice_axis(mean_dwi, image.spacing_mm)

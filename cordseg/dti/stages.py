@@ -6,22 +6,22 @@ import numpy as np
 from scipy import ndimage
 
 from cordseg.dti import published
-from cordseg.dti.outlines import Outlines, Slices
+from cordseg.dti.outlines import CordMasks, Slices
 from cordseg.dti.parameters import Parameters
 from cordseg.dti.robust.white_matter import dorsal_funiculus, sizeable
-from cordseg.dti.scan import Scan
+from cordseg.dti.scan import FittedScan
 from cordseg.dti.shapes import EIGHT, CordFrame, bounds, slice_boxes
-from cordseg.dti.stack import Box, Stack
+from cordseg.dti.stack import AxialStack, Box
 
 CORD_SHARE_OF_CROP = 0.2
 """As in the paper's manual crops."""
 
 
-def _frame(cord: np.ndarray, stack: Stack, dorsal: np.ndarray) -> CordFrame:
+def _frame(cord: np.ndarray, stack: AxialStack, dorsal: np.ndarray) -> CordFrame:
     return CordFrame.of(cord, stack.rightward(dorsal), dorsal, stack.pixel)
 
 
-def automatic_crop(cord: np.ndarray, stack: Stack) -> Box:
+def automatic_crop(cord: np.ndarray, stack: AxialStack) -> Box:
     """All the slices, and a rectangle around the cord that it fills a fifth of, or less if it runs obliquely."""
     sizes = np.array([[s.stop - s.start for s in bounds(mask)] for mask in cord if mask.any()])
     wanted = np.median(sizes, axis=0) * np.sqrt(np.pi / 4 / CORD_SHARE_OF_CROP)
@@ -31,10 +31,10 @@ def automatic_crop(cord: np.ndarray, stack: Stack) -> Box:
 
 
 def published_outlines(
-    scan: Scan, box: Box, slices: Iterable[int], dorsal: np.ndarray, parameters: Parameters
-) -> Outlines:
+    scan: FittedScan, box: Box, slices: Iterable[int], dorsal: np.ndarray, parameters: Parameters
+) -> CordMasks:
     stack = scan.stack
-    outlines = Outlines.blank(stack.shape)
+    outlines = CordMasks.blank(stack.shape)
     for k in slices:
         crop = (k, box[1], box[2])
         found = published.cord_stages(stack.view(scan.b0)[crop], scan.dwis(crop), parameters)
@@ -48,7 +48,7 @@ def published_outlines(
     return outlines
 
 
-def published_white_class(scan: Scan, tissue: np.ndarray, each: Slices, parameters: Parameters) -> np.ndarray:
+def published_white_class(scan: FittedScan, tissue: np.ndarray, each: Slices, parameters: Parameters) -> np.ndarray:
     white = np.zeros_like(tissue)
     boxes = slice_boxes(tissue)
     for box in (boxes[i] for i in each(range(len(boxes)))):
@@ -57,7 +57,7 @@ def published_white_class(scan: Scan, tissue: np.ndarray, each: Slices, paramete
     return white
 
 
-def above_threshold(scan: Scan, cord: np.ndarray, hemorrhage: np.ndarray, threshold_um2_ms: float) -> np.ndarray:
+def above_threshold(scan: FittedScan, cord: np.ndarray, hemorrhage: np.ndarray, threshold_um2_ms: float) -> np.ndarray:
     """The tissue whose AD reaches a threshold. CSF lifts the AD of the cord's outer voxels past any threshold, so
     they count only beside an inner voxel that does."""
     in_plane = EIGHT[None]
@@ -66,7 +66,7 @@ def above_threshold(scan: Scan, cord: np.ndarray, hemorrhage: np.ndarray, thresh
 
 
 def split_white(
-    white: np.ndarray, cord: np.ndarray, stack: Stack, dorsal: np.ndarray, parameters: Parameters
+    white: np.ndarray, cord: np.ndarray, stack: AxialStack, dorsal: np.ndarray, parameters: Parameters
 ) -> tuple[np.ndarray, np.ndarray]:
     """Spared white matter and the dorsal column, without the groups that are too small."""
     spared, column = np.zeros_like(white), np.zeros_like(white)

@@ -9,7 +9,7 @@ from PIL import Image
 from cordseg.cervical.masks import BODY_COLOUR, CANAL_COLOUR, CORD_COLOUR, DISC_COLOUR
 from cordseg.cervical.measures import HEALTHY, HEALTHY_SOURCE
 from cordseg.cervical.result import CervicalResult
-from cordseg.report.chart import BLUE, VERMILION, Series, chart, colour_key
+from cordseg.report.chart import BLUE, VERMILION, Curve, chart, colour_key
 from cordseg.report.figure import WHITE, Figure, Label, Line, Raster, grey_levels
 from cordseg.report.findings import number
 from cordseg.report.markup import Colour, Markup, join, tag
@@ -155,10 +155,10 @@ def _profile(result: CervicalResult) -> Markup:
     along, at_bodies = [row["distance_mm"] for row in profile], [row["distance_mm"] for row in bodies]
     series = []
     for name, colour, (mean, sd) in (("Canal", BLUE, healthy.T[2:]), ("Cord", VERMILION, healthy.T[:2])):
-        series.append(Series(name, colour, along, [row[f"{name.lower()}_ap_mm"] for row in profile]))
+        series.append(Curve(name, colour, along, [row[f"{name.lower()}_ap_mm"] for row in profile]))
         if len(bodies) > 1:
             low, high = mean - HEALTHY_SDS * sd, mean + HEALTHY_SDS * sd
-            series.append(Series(f"Healthy {name.lower()}", colour, at_bodies, low=low, high=high))
+            series.append(Curve(f"Healthy {name.lower()}", colour, at_bodies, low=low, high=high))
     ticks = [(row["distance_mm"], row["level"]) for row in rows if row["kind"] == "body"]
     narrowest: Any = summary["narrowest_distance_mm"]
     drawing = chart(

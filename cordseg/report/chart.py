@@ -18,7 +18,7 @@ LEFT, RIGHT, TOP, BOTTOM = 40, 12, 22, 38
 
 
 @dataclass(frozen=True, eq=False)
-class Series:
+class Curve:
     """A line, a band between `low` and `high`, or both. A value that is None leaves a gap."""
 
     name: str
@@ -47,8 +47,8 @@ def _runs(*columns: Any) -> list[np.ndarray]:
     return [rows[start:stop] for start, stop in changes.reshape(-1, 2)]
 
 
-def legend(entries: Sequence[Series]) -> Markup:
-    def key(series: Series) -> Markup:
+def legend(entries: Sequence[Curve]) -> Markup:
+    def key(series: Curve) -> Markup:
         colour = css(series.colour)
         if series.y is None:
             return tag("rect", y=1, width=22, height=8, fill=colour, class_="band")
@@ -58,11 +58,11 @@ def legend(entries: Sequence[Series]) -> Markup:
 
 
 def colour_key(colours: dict[str, Colour]) -> Markup:
-    return legend([Series(name, colour, (), ()) for name, colour in colours.items()])
+    return legend([Curve(name, colour, (), ()) for name, colour in colours.items()])
 
 
 def chart(
-    series: Sequence[Series],
+    series: Sequence[Curve],
     x_title: str,
     y_title: str,
     *,

@@ -9,11 +9,11 @@ from PIL import Image
 
 from cordseg.dti.result import DtiResult
 from cordseg.dti.segments import CORD, DORSAL_COLUMN, HEMORRHAGE, PARTS, SEGMENTS, SPARED
-from cordseg.report.chart import BLUE, GREEN, INK, VERMILION, Series, chart, colour_key
+from cordseg.report.chart import BLUE, GREEN, INK, VERMILION, Curve, chart, colour_key
 from cordseg.report.figure import Figure, Label, Raster, grey_levels
 from cordseg.report.findings import number
 from cordseg.report.markup import Markup, join, tag
-from cordseg.report.page import Column, Content, column, key_figures, mean_column, note, section, table
+from cordseg.report.page import Content, TableColumn, column, key_figures, mean_column, note, section, table
 
 COLOURS = {segment.name: segment.colour for segment in SEGMENTS}
 OUTLINED = (CORD, SPARED, DORSAL_COLUMN, HEMORRHAGE)
@@ -154,12 +154,12 @@ def _profile(result: DtiResult, origin: str) -> Markup:
         (HEMORRHAGE, "hemorrhage", VERMILION, "2 3"),
     )
     areas = [
-        Series(name, colour, along, [row[f"{stem}_area_mm2"] for row in rows], dash=dash, dots=True)
+        Curve(name, colour, along, [row[f"{stem}_area_mm2"] for row in rows], dash=dash, dots=True)
         for name, stem, colour, dash in parts
     ]
     white = {row["slice"]: row for row in result.tables["regions"] if row["region"] == SPARED}
     diffusivities = [
-        Series(name, colour, along, [white.get(row["slice"], {}).get(key) for row in rows], dash=dash, dots=True)
+        Curve(name, colour, along, [white.get(row["slice"], {}).get(key) for row in rows], dash=dash, dots=True)
         for name, key, colour, dash in (("Axial", "ad_mean_um2_ms", BLUE, ""), ("Radial", "rd_mean_um2_ms", INK, "6 3"))
     ]
     size = (350, 170)
@@ -170,12 +170,12 @@ def _profile(result: DtiResult, origin: str) -> Markup:
     return section("Along the cord", tag("div", charts, class_="row"))
 
 
-def _area(stem: str, title: str, decimals: int) -> Column:
+def _area(stem: str, title: str, decimals: int) -> TableColumn:
     def text(row: Any) -> str:
         share = row[f"{stem}_percent"]
         return number(row[f"{stem}_area_mm2"], decimals) + ("" if share is None else f" ({number(share, 0)})")
 
-    return Column(title, "mm² (% of cord)", text)
+    return TableColumn(title, "mm² (% of cord)", text)
 
 
 def _slices(result: DtiResult, decimals: int) -> Markup:

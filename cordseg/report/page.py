@@ -33,25 +33,27 @@ class Content:
 
 
 @dataclass(frozen=True)
-class Column:
+class TableColumn:
     title: str
     unit: str
     text: Callable[[Any], str]
 
 
-def column(name: str, title: str, unit: str = "", decimals: int = 1) -> Column:
-    return Column(title, unit, lambda row: number(row[name], decimals))
+def column(name: str, title: str, unit: str = "", decimals: int = 1) -> TableColumn:
+    return TableColumn(title, unit, lambda row: number(row[name], decimals))
 
 
 def mean_text(mean: float | None, sd: float | None, decimals: int) -> str:
     return number(mean, decimals) + ("" if sd is None else f" ± {number(sd, decimals)}")
 
 
-def mean_column(mean: str, sd: str, title: str, unit: str = "") -> Column:
-    return Column(title, unit, lambda row: mean_text(row[mean], row[sd], 2))
+def mean_column(mean: str, sd: str, title: str, unit: str = "") -> TableColumn:
+    return TableColumn(title, unit, lambda row: mean_text(row[mean], row[sd], 2))
 
 
-def table(rows: Sequence[Any], columns: Sequence[Column], marked: Callable[[Any], bool] = lambda _: False) -> Markup:
+def table(
+    rows: Sequence[Any], columns: Sequence[TableColumn], marked: Callable[[Any], bool] = lambda _: False
+) -> Markup:
     head = tag("tr", (tag("th", c.title, tag("small", c.unit or "\N{NO-BREAK SPACE}"), scope="col") for c in columns))
     body = (
         tag("tr", (tag("td", c.text(row)) for c in columns), class_="marked" if marked(row) else None) for row in rows

@@ -9,7 +9,7 @@ from scipy import ndimage
 from cordseg.cervical.anatomy import Anatomy
 from cordseg.cervical.phantom import tissues
 from cordseg.cervical.phantom.neck import Neck
-from cordseg.cervical.plane import Plane, Stack
+from cordseg.cervical.plane import Plane, SagittalStack
 from cordseg.errors import RefusedError
 from cordseg.image import Image
 
@@ -94,5 +94,5 @@ def make_phantom(
     to_ras = np.array([[0, 0, slice_mm, 0], [-pixel_mm, 0, 0, 0], [0, -pixel_mm, 0, 0], [0, 0, 0, 1]], float)
     to_ras[:3, 3] = -to_ras[:3, :3] @ [(size - 1) / 2, (size - 1) / 2, middle]
     image = Image(voxels=voxels.T, to_ras=to_ras, source="Synthetic neck")
-    plane = Plane.through(Stack.of(image), middle + midline_mm / slice_mm)
+    plane = Plane.through(SagittalStack.of(image), middle + midline_mm / slice_mm)
     return Phantom(image, neck.anatomy(plane), neck)

@@ -10,7 +10,7 @@ from cordseg.cervical import curves
 from cordseg.cervical.anatomy import Body, Disc, Edges
 from cordseg.cervical.levels import C2, NAMES, disc_name
 from cordseg.cervical.parameters import Parameters
-from cordseg.cervical.plane import Plane, Stack
+from cordseg.cervical.plane import Plane, SagittalStack
 from cordseg.cervical.published import (
     cord_edges,
     cord_path,
@@ -22,7 +22,7 @@ from cordseg.cervical.published import (
     outlines,
     regions,
 )
-from cordseg.cervical.stages import Canal, Column, Located
+from cordseg.cervical.stages import Canal, Located, VertebralColumn
 from cordseg.errors import RefusedError
 
 LEAST_PIXELS = 16
@@ -44,7 +44,7 @@ class PublishedLocated(Located):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class PublishedColumn(Column):
+class PublishedColumn(VertebralColumn):
     void: np.ndarray
     """The pixels of the truncated column that no body holds."""
 
@@ -55,7 +55,7 @@ class Published:
     def __init__(self, parameters: Parameters) -> None:
         self.parameters = parameters
 
-    def locate(self, stack: Stack, slice_index: int | None, cord_points: np.ndarray) -> PublishedLocated:
+    def locate(self, stack: SagittalStack, slice_index: int | None, cord_points: np.ndarray) -> PublishedLocated:
         if (np.multiply(stack.voxels.shape, stack.spacing_mm)[1:] < LEAST_PIXELS * grid.PIXEL_MM).any():
             raise RefusedError("The scan's sagittal slices are too small to hold a neck. Check its pixel size.")
         if slice_index is None and len(cord_points):
@@ -112,7 +112,7 @@ class Published:
         return PublishedColumn(bodies=tuple(bodies), void=void, warnings=warnings)
 
     def outline(
-        self, located: Located, column: Column, bodies: tuple[Body, ...]
+        self, located: Located, column: VertebralColumn, bodies: tuple[Body, ...]
     ) -> tuple[tuple[Body, ...], tuple[Disc, ...]]:
         assert isinstance(column, PublishedColumn)
         discs = []

@@ -17,7 +17,7 @@ LOWEST_BODY_MM = 1.0
 
 
 @dataclass(frozen=True, eq=False)
-class Outlines:
+class BodyOutlines:
     strip: ColumnStrip
     size: float
     rungs_mm: np.ndarray
@@ -27,7 +27,9 @@ class Outlines:
     """Shape (rungs, 2, columns): above and below."""
 
     @classmethod
-    def trace(cls, strip: ColumnStrip, rungs_mm: np.ndarray, first: int, tilts: np.ndarray, size: float) -> "Outlines":
+    def trace(
+        cls, strip: ColumnStrip, rungs_mm: np.ndarray, first: int, tilts: np.ndarray, size: float
+    ) -> "BodyOutlines":
         """`first` is the rung taken for C2-C3, and `tilts` holds the likeliest tilt of a disc at each row."""
         lines = rungs_mm[:, None] + np.interp(rungs_mm, strip.along_mm, tilts)[:, None] * (FORWARD_MM - PIVOT_MM)
         walls_mm = find_walls(strip, lines, slice(first, first + CERVICAL_DISCS), size)

@@ -14,9 +14,9 @@ from cordseg.cervical.robust.strip import (
     ALONG_STEP_MM,
     MIDDLE,
     Strip,
-    further,
-    gathered,
     outward_slope,
+    shifted_outward,
+    summed_outward,
 )
 from cordseg.cervical.robust.trace import trace
 
@@ -38,7 +38,7 @@ NO_PINS = (np.empty((0, 2)),) * 2
 
 def taken_dark(strip: Strip) -> np.ndarray:
     """The cost of the dura, ligament or bone that an edge at each place would take in."""
-    return DARK_COST * gathered((DARK - strip.sides / strip.cord_signal).clip(0))
+    return DARK_COST * summed_outward((DARK - strip.sides / strip.cord_signal).clip(0))
 
 
 def find_canal(strip: Strip, pins: Sequence[np.ndarray] = NO_PINS) -> np.ndarray:
@@ -48,13 +48,13 @@ def find_canal(strip: Strip, pins: Sequence[np.ndarray] = NO_PINS) -> np.ndarray
     """
     cord, csf = strip.cord_signal, strip.csf_signal
     fall = -outward_slope(np.log(strip.sides.clip(0) + LOG_FLOOR * cord), BLUR_MM)
-    bright_outside = np.interp(further(strip.sides, 1.0) / cord, [0.85, 1.15], [0, BRIGHT_OUTSIDE_SHARE])
-    passed = further(gathered((fall - RIPPLE).clip(0) * (ACROSS_MM > INSIDE_CORD_MM)), -0.75)
+    bright_outside = np.interp(shifted_outward(strip.sides, 1.0) / cord, [0.85, 1.15], [0, BRIGHT_OUTSIDE_SHARE])
+    passed = shifted_outward(summed_outward((fall - RIPPLE).clip(0) * (ACROSS_MM > INSIDE_CORD_MM)), -0.75)
     reward = (
         SHARPEST_FALL * np.tanh(fall / SHARPEST_FALL) * (1 - bright_outside)
         - PASSED_FALL_COST * passed
         - taken_dark(strip)
-        + CSF_GAIN * gathered(((strip.sides - cord) / (csf - cord)).clip(0, 1))
+        + CSF_GAIN * summed_outward(((strip.sides - cord) / (csf - cord)).clip(0, 1))
         - NEAR_PULL * (NEAREST_MM - ACROSS_MM).clip(0) ** 2
         - FAR_PULL * (ACROSS_MM - FARTHEST_MM).clip(0) ** 2
     )

@@ -13,8 +13,8 @@ from cordseg.cervical.robust.strip import (
     ALONG_STEP_MM,
     MIDDLE,
     Strip,
-    gathered,
     outward_slope,
+    summed_outward,
 )
 from cordseg.cervical.robust.trace import pair_cost, trace_pair
 
@@ -44,7 +44,7 @@ def find_cord(strip: Strip, canal_mm: np.ndarray, lesion: np.ndarray) -> np.ndar
     gap_mm = canal_mm[..., None] - ACROSS_MM
     rise = SHARPEST_RISE * np.tanh(outward_slope(fluid, BLUR_MM).clip(0) / SHARPEST_RISE) * (gap_mm > THINNEST_CSF_MM)
     darkest_beyond = np.minimum.accumulate(np.where(gap_mm > 1, fluid, np.inf)[..., ::-1], -1)[..., ::-1]
-    taken_csf = gathered((fluid - LESION_RELIEF * (fluid - darkest_beyond).clip(0) - CSF_LEVEL).clip(0, 1))
+    taken_csf = summed_outward((fluid - LESION_RELIEF * (fluid - darkest_beyond).clip(0) - CSF_LEVEL).clip(0, 1))
     reward = np.where(np.abs(gap_mm) <= ACROSS_STEP_MM, TOUCHING_REWARD, rise)
     reward -= taken_dark(strip) + OUTSIDE_COST * (-gap_mm).clip(0)
     reward -= np.where(lesion[:, None], SWOLLEN_PULL * (gap_mm - SWOLLEN_GAP_MM).clip(0), TAKEN_CSF_COST * taken_csf)

@@ -73,7 +73,7 @@ def ladder_scores(evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     return best, whole[0], max(whole[level, :, : int(PITCH_MM[level])].max() for level in range(1, len(PITCH_MM)))
 
 
-def climb(evidence: np.ndarray, top_odds: np.ndarray) -> Ladder:
+def best_ladder(evidence: np.ndarray, top_odds: np.ndarray) -> Ladder:
     """The likeliest ladder with its naming, from the log odds of a disc, and of C2-C3 for each of `SIZES`."""
     (best, topped, headless), count = ladder_scores(evidence), len(evidence)
     scores, headless = LADDER_WEIGHT * topped + top_odds, LADDER_WEIGHT * headless + HEADLESS_ODDS

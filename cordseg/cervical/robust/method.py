@@ -10,21 +10,21 @@ from cordseg.cervical import curves
 from cordseg.cervical.anatomy import Body, Disc, Edges
 from cordseg.cervical.levels import C2, NAMES, disc_name
 from cordseg.cervical.parameters import Parameters
-from cordseg.cervical.plane import Stack
+from cordseg.cervical.plane import SagittalStack
 from cordseg.cervical.robust import doubts
-from cordseg.cervical.robust.bodies import Outlines
+from cordseg.cervical.robust.bodies import BodyOutlines
 from cordseg.cervical.robust.canal import find_canal
 from cordseg.cervical.robust.cord import find_cord
 from cordseg.cervical.robust.ladder import with_marks
 from cordseg.cervical.robust.rungs import PIVOT_MM
 from cordseg.cervical.robust.survey import Survey, survey
-from cordseg.cervical.stages import Canal, Column, Located
+from cordseg.cervical.stages import Canal, Located, VertebralColumn
 from cordseg.errors import RefusedError
 
 SETTLED_MM = 12
 """A body marked this near a doubtful place in the count settles it."""
 
-Where = tuple[Stack, int | None, np.ndarray]
+Where = tuple[SagittalStack, int | None, np.ndarray]
 """The arguments of `locate`."""
 
 
@@ -39,8 +39,8 @@ class TracedCanal(Canal):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class TracedColumn(Column):
-    outlines: Outlines
+class TracedColumn(VertebralColumn):
+    outlines: BodyOutlines
 
 
 def faces_backwards(as_stored: Where, mirrored: Where) -> bool:
@@ -59,7 +59,7 @@ def faces_backwards(as_stored: Where, mirrored: Where) -> bool:
 class Robust:
     parameters: Parameters
 
-    def locate(self, stack: Stack, slice_index: int | None, cord_points: np.ndarray) -> Located:
+    def locate(self, stack: SagittalStack, slice_index: int | None, cord_points: np.ndarray) -> Located:
         found = survey(stack, slice_index, cord_points)
         return Surveyed(
             plane=found.plane,
@@ -80,13 +80,15 @@ class Robust:
             outward_mm = find_canal(strip, (strip.pins(anterior_points, -1), strip.pins(posterior_points, 1)))
         return TracedCanal(edges=strip.edges(outward_mm), outward_mm=outward_mm)
 
-    def column(self, located: Located, marks: np.ndarray, removed: np.ndarray, fused: Sequence[int] = ()) -> Column:
+    def column(
+        self, located: Located, marks: np.ndarray, removed: np.ndarray, fused: Sequence[int] = ()
+    ) -> VertebralColumn:
         assert isinstance(located, Surveyed)
         found, ladder = located.survey, located.survey.ladder
         marks_mm, removed_mm = (curves.locate(found.column.guide, points)[0] for points in (marks, removed))
         rungs_mm = with_marks(ladder.rungs_mm, found.evidence, marks_mm, removed_mm, marks_mm[list(fused)])
         first = int(np.abs(rungs_mm - ladder.rungs_mm[ladder.first]).argmin())
-        outlines = Outlines.trace(found.column, rungs_mm, first, found.tilts, ladder.size)
+        outlines = BodyOutlines.trace(found.column, rungs_mm, first, found.tilts, ladder.size)
         marked = dict(zip((np.searchsorted(rungs_mm, marks_mm) - 1).tolist(), marks, strict=True))
         bodies = []
         for index in range(len(rungs_mm) - 1):
@@ -103,7 +105,7 @@ class Robust:
         return TracedColumn(bodies=tuple(bodies), warnings=warnings, slips=tuple(slips), outlines=outlines)
 
     def outline(
-        self, located: Located, column: Column, bodies: tuple[Body, ...]
+        self, located: Located, column: VertebralColumn, bodies: tuple[Body, ...]
     ) -> tuple[tuple[Body, ...], tuple[Disc, ...]]:
         assert isinstance(located, Surveyed)
         assert isinstance(column, TracedColumn)

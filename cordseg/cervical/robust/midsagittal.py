@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cordseg.cervical.plane import Plane, Stack
+from cordseg.cervical.plane import Plane, SagittalStack
 from cordseg.cervical.robust.contrast import Signal
 from cordseg.cervical.robust.ribbon import Ribbon, find_ribbon
 from cordseg.cervical.robust.surface import canal_surface, neck_surface
@@ -23,7 +23,7 @@ BLENDED_SLICES = (0.35, 0.65)
 """Any other blends two slices only where it crosses between them: a blend is thicker, and so thins a round cord."""
 
 
-def plane_and_ribbon(stack: Stack, slice_index: int | None, cord_points: np.ndarray) -> tuple[Plane, Ribbon]:
+def plane_and_ribbon(stack: SagittalStack, slice_index: int | None, cord_points: np.ndarray) -> tuple[Plane, Ribbon]:
     """`cord_points` are the user's, as fractional (slice, row, column)."""
     clicks = cord_points[:, 1:] * stack.spacing_mm[1:]
 
@@ -60,7 +60,7 @@ def plane_and_ribbon(stack: Stack, slice_index: int | None, cord_points: np.ndar
     return search(nearest if np.abs(slices - nearest).max() <= FLAT_SLICES else stepped, gain)
 
 
-def _some_slices(stack: Stack) -> np.ndarray:
+def _some_slices(stack: SagittalStack) -> np.ndarray:
     """About a cord's half-width apart, so that one of them holds it."""
     count = len(stack.voxels)
     return np.arange(0, count, max(1, round(4 / stack.spacing_mm[0]), count // MOST_SLICES_TRIED), dtype=float)

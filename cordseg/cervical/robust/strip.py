@@ -87,13 +87,13 @@ def outward_slope(sides: np.ndarray, blur_mm: float) -> np.ndarray:
     return ndimage.gaussian_filter1d(sides, blur_mm / ACROSS_STEP_MM, axis=-1, order=1) / ACROSS_STEP_MM
 
 
-def gathered(density: np.ndarray) -> np.ndarray:
+def summed_outward(density: np.ndarray) -> np.ndarray:
     """The integral outward from the path."""
     total = np.cumsum(density, -1) * ACROSS_STEP_MM
     return total - total[..., MIDDLE, None]
 
 
-def further(sides: np.ndarray, outward_mm: float) -> np.ndarray:
+def shifted_outward(sides: np.ndarray, outward_mm: float) -> np.ndarray:
     """The values this much further from the path."""
     return sides.take(np.arange(len(ACROSS_MM)) + round(outward_mm / ACROSS_STEP_MM), axis=-1, mode="clip")
 

@@ -6,7 +6,7 @@ The paper's eq. 1 picks one slice for the whole neck, and so excludes scoliosis.
 import numpy as np
 from scipy import ndimage
 
-from cordseg.cervical.plane import Stack, finite
+from cordseg.cervical.plane import SagittalStack, finite
 from cordseg.cervical.robust.trace import trace
 
 CELL_MM = 2.0
@@ -68,7 +68,7 @@ def _cord_scores(cells: np.ndarray) -> np.ndarray:
     return (contrast / (np.percentile(contrast.max(1), 75) + 1e-12)).clip(-1, 1.5)
 
 
-def neck_surface(stack: Stack) -> np.ndarray:
+def neck_surface(stack: SagittalStack) -> np.ndarray:
     """From whole rows: near enough to the cord to find it."""
     count, rows, _ = stack.voxels.shape
     if count < FEWEST_SLICES:
@@ -83,7 +83,7 @@ def neck_surface(stack: Stack) -> np.ndarray:
     return np.interp(np.arange(rows) * row_mm, down_mm, slices)
 
 
-def canal_surface(stack: Stack, slices: np.ndarray, path: np.ndarray) -> np.ndarray:
+def canal_surface(stack: SagittalStack, slices: np.ndarray, path: np.ndarray) -> np.ndarray:
     """From the canal alone, because a turned or bent neck is not symmetric about its cord."""
     count, rows, columns = stack.voxels.shape
     slice_mm, row_mm, column_mm = stack.spacing_mm

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cordseg.cervical import curves
-from cordseg.cervical.plane import Plane, Stack
+from cordseg.cervical.plane import Plane, SagittalStack
 from cordseg.cervical.robust.canal import find_canal
 from cordseg.cervical.robust.contrast import Signal
 from cordseg.cervical.robust.cord import find_cord
-from cordseg.cervical.robust.ladder import SIZES, Ladder, climb
+from cordseg.cervical.robust.ladder import SIZES, Ladder, best_ladder
 from cordseg.cervical.robust.landmarks import profiles, top_odds
 from cordseg.cervical.robust.lesions import bright_cord
 from cordseg.cervical.robust.midsagittal import plane_and_ribbon
@@ -51,7 +51,7 @@ class Survey:
         return self.ladder.score + self.ribbon.score / 10
 
 
-def survey(stack: Stack, slice_index: int | None, cord_points: np.ndarray) -> Survey:
+def survey(stack: SagittalStack, slice_index: int | None, cord_points: np.ndarray) -> Survey:
     plane, ribbon = plane_and_ribbon(stack, slice_index, cord_points)
     if np.ptp(ribbon.points[:, 0]) < SHORTEST_CORD_MM:
         raise RefusedError(
@@ -69,7 +69,7 @@ def survey(stack: Stack, slice_index: int | None, cord_points: np.ndarray) -> Su
     column = ColumnStrip.before(guide, Signal.of(_slab(plane), STEP_MM, strip.path))
     evidence, tilts = disc_evidence(column)
     evidence = evidence[::ROWS_PER_MM]
-    ladder = climb(evidence, top_odds(profiles(column, evidence, strip, canal_mm, signal), SIZES))
+    ladder = best_ladder(evidence, top_odds(profiles(column, evidence, strip, canal_mm, signal), SIZES))
     return Survey(plane, ribbon, signal, strip, canal_mm, lesion, column, evidence, tilts, ladder)
 
 

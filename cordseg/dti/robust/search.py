@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cordseg.dti.outlines import Outlines, Slices
+from cordseg.dti.outlines import CordMasks, Slices
 from cordseg.dti.parameters import Parameters
 from cordseg.dti.quality import too_large
 from cordseg.dti.robust.cord import Outline, outline, settle, window
 from cordseg.dti.robust.locate import Track, cord_likeness, dominates, find_tracks
 from cordseg.dti.robust.white_matter import WhiteMatter, excess_diffusivity, find_white_matter
-from cordseg.dti.scan import Scan
+from cordseg.dti.scan import FittedScan
 from cordseg.dti.stack import Box
 
 TRIAL_SLICES = 12
@@ -40,15 +40,15 @@ class _Found:
         return int(self.outline.cord.sum())
 
 
-def find_cord(scan: Scan, box: Box, each: Slices, parameters: Parameters) -> tuple[Outlines, WhiteMatter]:
+def find_cord(scan: FittedScan, box: Box, each: Slices, parameters: Parameters) -> tuple[CordMasks, WhiteMatter]:
     """The first track in `box` that proves to be a cord or, failing that, the likeliest of those tried."""
     stack = scan.stack
     b0, dwi = (np.ascontiguousarray(stack.view(volume)[box]) for volume in (scan.b0, scan.mean_dwi))
     excess = stack.view(excess_diffusivity(scan.tensors.components, stack.normal))[box]
     trial = np.linspace(0, len(b0) - 1, min(len(b0), TRIAL_SLICES)).round().astype(int).tolist()
 
-    def classified(found: dict[int, _Found]) -> tuple[Outlines, WhiteMatter]:
-        outlines = Outlines.blank(stack.shape)
+    def classified(found: dict[int, _Found]) -> tuple[CordMasks, WhiteMatter]:
+        outlines = CordMasks.blank(stack.shape)
         for k, own in found.items():
             place: tuple[int | slice, ...] = (k, *own.window)
             outlines.cord[box][place], outlines.hemorrhage[box][place] = own.outline.cord, own.outline.hemorrhage

@@ -8,7 +8,7 @@ from scipy import ndimage
 from cordseg.dti.cem import classify
 from cordseg.dti.motion import spoiled_slices
 from cordseg.dti.parameters import Parameters
-from cordseg.dti.scan import Scan
+from cordseg.dti.scan import FittedScan
 from cordseg.dti.scheme import COLUMNS, ROWS
 from cordseg.dti.shapes import EIGHT, CordFrame, groups_with, local_mean, slice_boxes
 
@@ -59,7 +59,7 @@ def excess_diffusivity(components: np.ndarray, direction: np.ndarray) -> np.ndar
     return np.einsum("...c,c->...", components, weights.astype(np.float32))
 
 
-def find_white_matter(scan: Scan, tissue: np.ndarray, parameters: Parameters) -> WhiteMatter:
+def find_white_matter(scan: FittedScan, tissue: np.ndarray, parameters: Parameters) -> WhiteMatter:
     """Classify a stack's tissue, the cord without hemorrhage. No slice need have any white matter."""
     components, dwi, pixel = scan.stack.view(scan.tensors.components), scan.stack.view(scan.mean_dwi), scan.stack.pixel
     white, seeds = np.zeros_like(tissue), np.zeros_like(tissue)

@@ -109,14 +109,14 @@ def replacing(
             (work / "new" / index_name).write_bytes(json_bytes({**index, "files": files}))
             indexes = [folder / index_name, *(path for left in interrupted for path in left.glob(f"*/{index_name}"))]
             ours = {item for path in indexes for item in read_index(path).get("files", {}).items()} | set(files.items())
-            _swap(folder, work, _ways_out(folder, work, index_name, list(files), ours), [*files, index_name], editable)
+            _swap(folder, work, _displaced(folder, work, index_name, list(files), ours), [*files, index_name], editable)
         finally:
             shutil.rmtree(work, ignore_errors=True)
         for left in interrupted:
             shutil.rmtree(left, ignore_errors=True)
 
 
-def _ways_out(
+def _displaced(
     folder: Path, work: Path, index_name: str, names: list[str], ours: set[tuple[str, str | None]]
 ) -> list[tuple[Path, Path]]:
     """Where each file of the old set goes, and each other file that has a name of the new set."""
@@ -133,10 +133,10 @@ def _ways_out(
 
 
 def _swap(
-    folder: Path, work: Path, ways_out: list[tuple[Path, Path]], names: list[str], editable: Mapping[str, bytes] | None
+    folder: Path, work: Path, displaced: list[tuple[Path, Path]], names: list[str], editable: Mapping[str, bytes] | None
 ) -> None:
     """Move the old files out and the new ones in, the last name last. Any error or Ctrl-C moves them all back."""
-    *moves, last = [*ways_out, *((work / "new" / name, folder / name) for name in names)]
+    *moves, last = [*displaced, *((work / "new" / name, folder / name) for name in names)]
     begun = []
     try:
         for source, target in moves:
@@ -150,6 +150,6 @@ def _swap(
                 target.replace(source)
         raise
     last[0].replace(last[1])
-    for source, target in ways_out:
+    for source, target in displaced:
         if target.parent == folder:
             log.warning("%s was in the way, and is kept as %s.", source, target.name)
