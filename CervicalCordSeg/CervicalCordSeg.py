@@ -14,6 +14,7 @@ from CervicalCordSegLib.widget import CervicalCordSegWidget
 from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
+from cordseg.image import main_image
 from cordseg.mrml.module import WorkflowModule
 from cordseg.workflows import CERVICAL
 
@@ -42,13 +43,7 @@ class CervicalCordSeg(WorkflowModule, ScriptedLoadableModule):
         )
 
     def registerSamples(self) -> None:
-        self.registerPhantom(
-            "CervicalPhantom",
-            "CervicalPhantom.png",
-            CERVICAL,
-            stenosis={"C4-C5": 0.25, "C5-C6": 0.55},
-            signal_change={"C5-C6": 0.6},
-        )
+        self.registerPhantom("CervicalPhantom", "CervicalPhantom.png", lambda: main_image(CERVICAL.demo()[1]))
         self.registerSample(
             "CervicalVolunteer",
             "CervicalCordSeg.png",

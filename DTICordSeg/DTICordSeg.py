@@ -14,8 +14,8 @@ from DTICordSegLib.widget import DTICordSegWidget
 from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
+from cordseg.dti.phantom import make_phantom
 from cordseg.mrml.module import WorkflowModule
-from cordseg.workflows import DTI
 
 __all__ = ["DTICordSeg", "DTICordSegLogic", "DTICordSegTest", "DTICordSegWidget"]
 
@@ -33,5 +33,7 @@ class DTICordSeg(WorkflowModule, ScriptedLoadableModule):
         parent.acknowledgementText = _("After Tidwell, Kim, Song and Nehorai (2010).")
 
     def registerSamples(self) -> None:
-        self.registerPhantom("DTIContusedPhantom", "DTIContusedPhantom.png", DTI, slices=7)
-        self.registerPhantom("DTIControlPhantom", "DTIControlPhantom.png", DTI, slices=7, injury=0)
+        self.registerPhantom("DTIContusedPhantom", "DTIContusedPhantom.png", lambda: make_phantom(slices=7).image)
+        self.registerPhantom(
+            "DTIControlPhantom", "DTIControlPhantom.png", lambda: make_phantom(slices=7, injury=0).image
+        )

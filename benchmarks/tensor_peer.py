@@ -27,7 +27,7 @@ from cordseg.dti.phantom import make_phantom
 from cordseg.dti.pipeline import Pipeline
 from cordseg.image import DiffusionImage
 from cordseg.io import read_diffusion
-from cordseg.io.results.volumes import nifti
+from cordseg.results.volumes import nifti
 
 CASES = ((256, 3, 7), (128, 40, 31))
 """Pixels a side, slices and volumes."""

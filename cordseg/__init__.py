@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Any
 from cordseg.errors import RefusedError
 
 if TYPE_CHECKING:
-    from cordseg.api import segment_cervical, segment_dti
+    from cordseg.api import segment_cervical, segment_dti, write_result
     from cordseg.batch.run import run_batch
     from cordseg.batch.worklist import Worklist
     from cordseg.comparison import compare
     from cordseg.io import read_diffusion, read_scan
-    from cordseg.io.results import write_result
 
 __version__ = "0.1.0"
 __all__ = [
@@ -37,7 +36,7 @@ _HOMES = {
     "run_batch": "batch.run",
     "segment_cervical": "api",
     "segment_dti": "api",
-    "write_result": "io.results",
+    "write_result": "api",
 }
 
 

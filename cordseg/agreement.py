@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from cordseg.errors import RefusedError
+from cordseg.grids import bounding_box
 
 POINTS_AT_ONCE = 256
 """Long curves are compared in pieces, to bound the memory."""
@@ -36,7 +37,7 @@ def hausdorff_masks_mm(first: np.ndarray, second: np.ndarray, spacing_mm: Sequen
     first, second = _masks(first, second)
     if not (first.any() and second.any()):
         return np.inf if first.any() or second.any() else 0.0
-    (box,) = ndimage.find_objects((first | second).view(np.uint8))
+    box = bounding_box(first | second)
     pairs = ((first[box], second[box]), (second[box], first[box]))
     return max(float(ndimage.distance_transform_edt(~other, spacing_mm)[one].max()) for one, other in pairs)
 

@@ -11,16 +11,17 @@ import numpy as np
 from cordseg import __version__
 from cordseg.agreement import dice, hausdorff_masks_mm, jaccard, majority_vote
 from cordseg.api import Location
-from cordseg.cervical.masks import CANAL
+from cordseg.cervical.segments import CANAL
 from cordseg.edited_mask import EditedMask
 from cordseg.errors import RefusedError
 from cordseg.image import transform
 from cordseg.io.guards import MAX_VOXELS
-from cordseg.io.results import SEGMENTATION, read_record
-from cordseg.io.results.folder import replacing
-from cordseg.io.results.segments import read_segments
-from cordseg.io.results.tables import plain, write_table
+from cordseg.io.label_maps import read_segments
 from cordseg.result import Cell
+from cordseg.results import SEGMENTATION
+from cordseg.results.folder import replacing
+from cordseg.results.record import read_record
+from cordseg.results.tables import plain, write_table
 
 FORMAT_VERSION = 1
 VOTE, MIN_VOTERS = "majority vote", 3
@@ -53,7 +54,7 @@ def compare(
     names = _short_names(paths)
     meanings = {value: [own] if isinstance(own, str) else own for value, own in (labels or {}).items()}
     for name, path in zip(names, paths, strict=True):
-        own = read_segments(path, meanings, pixel_size_mm)
+        own = read_segments(path / SEGMENTATION if (path / SEGMENTATION).is_file() else path, meanings, pixel_size_mm)
         for mask in own.values():
             segments.setdefault(mask.name.casefold(), {})[name] = mask
         if CANAL in own and read_record(path.parent if path.name == SEGMENTATION else path):

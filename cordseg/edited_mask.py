@@ -8,19 +8,11 @@ import numpy as np
 from scipy import ndimage
 
 from cordseg.errors import RefusedError
+from cordseg.grids import bounding_box
 from cordseg.image import Point, as_point, transform
 
 MAX_MASK_VOXELS = 2**28
 """Far above the box around any cord."""
-
-
-def bounding_box(voxels: np.ndarray) -> tuple[slice, ...]:
-    """The smallest that holds all but the zeros. Each axis is searched only within the sides already found."""
-    box = [slice(None)] * 3
-    for axis in (2, 1, 0):
-        (filled,) = voxels[tuple(box)].max(axis=tuple({0, 1, 2} - {axis})).nonzero()
-        box[axis] = slice(int(filled[0]), int(filled[-1]) + 1) if len(filled) else slice(0, 1)
-    return tuple(box)
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,12 @@
-"""Images with their place in the patient."""
+"""Images with their place in the patient, and the named set of them that a workflow takes."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
+
+from cordseg.errors import RefusedError
+from cordseg.origin import Origin
 
 Point = tuple[float, float, float]
 """A position in patient coordinates: right, anterior, superior (RAS), in millimetres."""
@@ -29,6 +33,12 @@ class Image:
     """What was read, such as the series picked from a study. Never a patient identifier."""
     facing_known: bool = True
     """False for a picture: its patient may face either way, whatever `to_ras` says."""
+    origin: Origin | None = field(default=None, repr=False)
+    """None unless it was read from DICOM."""
+
+    @property
+    def slabs(self) -> tuple["Image", ...]:
+        return (self,)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -50,3 +60,44 @@ class DiffusionImage(Image):
     @property
     def b_values(self) -> np.ndarray:
         return np.trace(self.b_matrices, axis1=1, axis2=2)
+
+
+@dataclass(frozen=True, eq=False)
+class AngledImage:
+    """One series whose slices lie at several angles, such as an axial one with a slab square to each disc."""
+
+    slabs: tuple[Image, ...]
+    """From the head down. Each has its own grid, and the series' `warnings` and `source`."""
+
+
+Images = Mapping[str, Image | AngledImage]
+"""What a workflow takes, by name: `SCAN` first, then any that go with it, such as `axial`."""
+SCAN = "scan"
+
+
+def as_images(given: Image | AngledImage | Images) -> Images:
+    return given if isinstance(given, Mapping) else {SCAN: given}
+
+
+def grids(images: Images) -> dict[str, Image]:
+    """Every slab of every image. An image's first slab has its name, and the later ones `axial-2`, `axial-3`."""
+    return {
+        f"{name}-{number}" if number > 1 else name: slab
+        for name, image in images.items()
+        for number, slab in enumerate(image.slabs, 1)
+    }
+
+
+def main_image(images: Images) -> Image:
+    """The grid of a result's `segmentation` and `maps`."""
+    return images[SCAN].slabs[0]
+
+
+def check_arrays(image: object, kind: type[Image], axes: int, **shapes: tuple[int, ...]) -> None:
+    """Refuse all but an image of this kind whose matrix, and each attribute named, is finite and of its shape."""
+    if not isinstance(image, kind) or np.ndim(image.voxels) != axes:
+        raise RefusedError(f"Give the scan as a path, or as a cordseg.image.{kind.__name__} with {axes} axes.")
+    for name, shape in ({"to_ras": (4, 4)} | shapes).items():
+        array = getattr(image, name)
+        if getattr(array, "shape", None) != shape or not np.isfinite(array).all():
+            raise RefusedError(f"The image's {name} must be an array of finite numbers, of shape {shape}.")

@@ -21,6 +21,12 @@ class Spec:
     method: str = ""
     """The one method that reads it; empty if both do."""
     rare: bool = False
+    names_file: bool = False
+
+
+def short_name(name: str, spec: Spec) -> str:
+    """A setting's name without its unit: `pixel_size` for `pixel_size_mm`."""
+    return name.removesuffix(f"_{spec.unit.replace('/', '_')}")
 
 
 def parameter(default: bool | float | str, label: str, description: str, **spec: Any) -> Any:
@@ -35,6 +41,11 @@ class BaseParameters:
     @classmethod
     def specs(cls) -> dict[str, Spec]:
         return {f.name: f.metadata["spec"] for f in fields(cls)}
+
+    @classmethod
+    def file_settings(cls) -> list[str]:
+        """Those that name a file."""
+        return [name for name, spec in cls.specs().items() if spec.names_file]
 
     def __post_init__(self) -> None:
         for name, spec in self.specs().items():

@@ -1,11 +1,12 @@
-"""What both workflows return, in the form that files, pages and Slicer nodes are made from."""
+"""What a workflow returns, in the form that files, pages and Slicer nodes are made from."""
 
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
 
-from cordseg.image import Image
+from cordseg.codes import Coding
+from cordseg.image import SCAN, Image, Images, main_image
 from cordseg.parameters import BaseParameters
 
 Cell = str | float | int | None
@@ -20,13 +21,12 @@ class Segment:
     layer: int
     value: int
     colour: tuple[int, int, int]
-    terminology: str = ""
-    """Slicer's serialised terminology entry, if there is a code for this structure."""
+    coding: Coding
 
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:
-    """Segments on the input's voxel grid. Those that overlap lie in different layers."""
+    """Segments on one image's voxel grid. Those that overlap lie in different layers."""
 
     layers: tuple[np.ndarray, ...]
     """uint8 label maps, each of the image's shape."""
@@ -40,12 +40,12 @@ class Segmentation:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Result:
     workflow: ClassVar[str]
-    """`cervical` or `dti`."""
+    """The name of the workflow that gives this kind of result."""
 
-    image: Image
+    images: Images
     parameters: BaseParameters
     corrections: Any
-    """The workflow's `Corrections`: a frozen dataclass with at least `confirmed` and `excluded`."""
+    """The workflow's subclass of `BaseCorrections`."""
     warnings: tuple[str, ...]
     """Each says why, and where, a person must look."""
     tables: dict[str, Table]
@@ -53,11 +53,21 @@ class Result:
     summary: dict[str, Cell]
     """The figures that hold for the whole scan."""
     maps: dict[str, np.ndarray] = field(default_factory=dict)
-    """Further volumes on the input's grid, by file stem."""
+    """Further volumes on the grid of `image`, by file stem."""
+
+    @property
+    def image(self) -> Image:
+        return main_image(self.images)
 
     @property
     def segmentation(self) -> Segmentation:
+        """On the grid of `image`."""
         raise NotImplementedError
+
+    @property
+    def segmentations(self) -> dict[str, Segmentation]:
+        """By the name, in `cordseg.image.grids`, of the grid that each lies on."""
+        return {SCAN: self.segmentation}
 
     @property
     def status(self) -> str:

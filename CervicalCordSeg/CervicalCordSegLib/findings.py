@@ -5,8 +5,8 @@ from slicer.i18n import tr as _
 
 from CervicalCordSegLib.handles import styleMarkups
 from CervicalCordSegLib.outlines import inSlice, markedSlice
-from cordseg.cervical.masks import CANAL_COLOUR, CORD_COLOUR
 from cordseg.cervical.result import CervicalResult
+from cordseg.cervical.segments import CANAL_COLOUR, CORD_COLOUR
 from cordseg.mrml import tables
 from cordseg.mrml.controls import cellText
 from cordseg.mrml.study import Study

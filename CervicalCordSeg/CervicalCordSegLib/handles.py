@@ -11,7 +11,7 @@ from CervicalCordSegLib.outlines import LIMIT_COLOUR, inSlice, limitLines, marke
 from cordseg.cervical import curves
 from cordseg.cervical.anatomy import Anatomy, Body
 from cordseg.cervical.corrections import Corrections
-from cordseg.cervical.masks import CANAL
+from cordseg.cervical.segments import CANAL
 from cordseg.image import Point, as_point
 from cordseg.mrml.study import Study
 from cordseg.mrml.volumes import Node

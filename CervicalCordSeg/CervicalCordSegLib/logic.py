@@ -17,9 +17,9 @@ from CervicalCordSegLib.edits import Editor, misplaced
 from cordseg.cervical import curves
 from cordseg.cervical.corrections import Corrections
 from cordseg.cervical.levels import levels_of
-from cordseg.cervical.masks import CANAL, CORD
 from cordseg.cervical.plane import SagittalStack
 from cordseg.cervical.result import CervicalResult
+from cordseg.cervical.segments import CANAL, CORD
 from cordseg.errors import RefusedError
 from cordseg.image import Point, as_point
 from cordseg.io.formats import Format, format_by_name

@@ -10,8 +10,8 @@ from vtk.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray
 
 from cordseg.cervical import curves
 from cordseg.cervical.anatomy import Anatomy
-from cordseg.cervical.masks import BODY_COLOUR, CANAL_COLOUR, CORD_COLOUR
 from cordseg.cervical.plane import SagittalStack
+from cordseg.cervical.segments import BODY_COLOUR, CANAL_COLOUR, CORD_COLOUR
 from cordseg.image import transform
 from cordseg.mrml.study import Study
 

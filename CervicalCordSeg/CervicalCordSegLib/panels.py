@@ -10,7 +10,7 @@ from slicer.i18n import tr as _
 
 from CervicalCordSegLib import findings, handles, outlines
 from cordseg.cervical.levels import C2, NAMES, T1
-from cordseg.cervical.masks import CANAL, CORD
+from cordseg.cervical.segments import CANAL, CORD
 from cordseg.errors import RefusedError
 from cordseg.image import Point
 from cordseg.mrml.controls import Control, TableView, paragraph, row, say, section, setChoices

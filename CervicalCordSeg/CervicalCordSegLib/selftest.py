@@ -10,7 +10,8 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleTest
 
 from CervicalCordSegLib import handles
 from CervicalCordSegLib.logic import MEASUREMENTS, CervicalCordSegLogic
-from cordseg.cervical.masks import CORD, rasterise
+from cordseg.cervical.masks import rasterise
+from cordseg.cervical.segments import CORD
 from cordseg.mrml import segments
 
 NAMES = ["C2", "C3", "C4", "C5", "C6", "C7", "T1"]

@@ -5,10 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cordseg import RefusedError
-from cordseg.batch.entries import Entry
-from cordseg.batch.groups import EPICENTRE_AREA, EPICENTRE_SHARE, SPARED_AREA, SPARED_SHARE, control_group, group_tables
-from cordseg.batch.study import StudyScan
-from cordseg.io.results.tables import write_table
+from cordseg.cohort.animals import (
+    EPICENTRE_AREA,
+    EPICENTRE_SHARE,
+    SPARED_AREA,
+    SPARED_SHARE,
+    control_group,
+    group_tables,
+)
+from cordseg.cohort.study import Entry, StudyScan
+from cordseg.results.tables import write_table
 
 
 def entry(root, subject, group, day, area, slices=None, **facts):

@@ -10,7 +10,7 @@ from cordseg import RefusedError
 from cordseg.batch.gather import gather
 from cordseg.batch.plan import Plan, choose_names
 from cordseg.batch.sheet import read_sheet
-from cordseg.batch.study import StudyScan
+from cordseg.cohort.study import StudyScan
 from cordseg.workflows import CERVICAL, DTI
 
 CLEAN = "path,subject,group,day,pixel_size_mm,sex\nraw/a b.png,007,lésion,0.5,0.68,f\nb.png,M2,control,7,,m\n"

@@ -6,11 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cordseg.cervical import curves
-from cordseg.cervical.masks import CANAL, CORD, edges_from_mask, rasterise
+from cordseg.cervical.masks import edges_from_mask, rasterise
 from cordseg.cervical.measures import measure
 from cordseg.cervical.parameters import Parameters
 from cordseg.cervical.phantom import make_phantom
 from cordseg.cervical.plane import Plane, SagittalStack
+from cordseg.cervical.segments import CANAL, CORD
 from cordseg.errors import RefusedError
 from cordseg.image import Image, transform
 
@@ -41,7 +42,7 @@ def test_segments_have_the_agreed_names_and_overlap_only_across_layers(phantom, 
     assert len({(segment.layer, segment.value) for segment in segmentation.segments}) == len(names) == 15
     assert [layer.shape for layer in segmentation.layers] == [phantom.image.shape] * 3
     assert not (segmentation.mask(CORD) & ~segmentation.mask(CANAL)).any()
-    assert all(len(s.terminology.split("~")) == 7 for s in segmentation.segments if s.terminology)
+    assert all(len(s.coding.slicer_entry.split("~")) == 7 for s in segmentation.segments)
 
 
 def test_each_segment_lies_where_its_outline_does_in_the_patient(phantom, segmentation):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from cordseg.agreement import hausdorff_curves_mm, jaccard
 from cordseg.cervical import curves
 from cordseg.cervical.corrections import Corrections
-from cordseg.cervical.masks import CORD, rasterise
+from cordseg.cervical.masks import rasterise
 from cordseg.cervical.parameters import Parameters
 from cordseg.cervical.phantom import make_phantom
 from cordseg.cervical.pipeline import Pipeline
@@ -17,6 +17,7 @@ from cordseg.cervical.published import grid, labelling
 from cordseg.cervical.published.cord_path import cord_path
 from cordseg.cervical.published.intensity import Intensity
 from cordseg.cervical.published.method import Published
+from cordseg.cervical.segments import CORD
 from cordseg.errors import RefusedError
 from cordseg.image import Image
 

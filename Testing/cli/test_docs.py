@@ -8,7 +8,7 @@ import pytest
 
 import cordseg
 from cordseg.cli import main
-from cordseg.io.results.volumes import nifti
+from cordseg.results.volumes import nifti
 from cordseg.workflows import WORKFLOWS
 from Testing.cli.reference import DOCS, PAGE, current_page
 from Testing.results.scans import contents, mouse, neck, record_of, save
@@ -62,5 +62,6 @@ def test_every_file_key_and_public_name_is_described(tmp_path):
     corrections = [field.name for workflow in WORKFLOWS.values() for field in fields(workflow.corrections)]
     record = record_of(tmp_path / "a")
     names = [*contents(tmp_path / "a"), *contents(tmp_path / "b"), *record, *record["input"], *corrections]
-    assert [name for name in names if f"`{name}`" not in page("outputs.md")] == []
+    manual = "".join(page(path.name) for path in DOCS.glob("*.md"))
+    assert [name for name in names if f"`{name}`" not in manual] == []
     assert [name for name in cordseg.__all__ if f"`{name}" not in page("python-api.md")] == []

@@ -1,4 +1,4 @@
-"""docs/troubleshooting.md quotes only messages that exist, and every refusal."""
+"""docs/messages quotes only messages that exist, and every refusal."""
 
 import ast
 import re
@@ -23,7 +23,7 @@ def nodes():
 
 
 def quotations():
-    found = re.findall("“(.*?)”", (DOCS / "troubleshooting.md").read_text(encoding="utf-8"))
+    found = re.findall("“(.*?)”", "\n".join(page.read_text(encoding="utf-8") for page in DOCS.glob("messages/*.md")))
     return {text: re.compile(".*".join(re.escape(part.strip()) for part in text.split("…"))) for text in found}
 
 

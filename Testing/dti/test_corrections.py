@@ -13,7 +13,7 @@ from cordseg.dti.pipeline import Pipeline
 from cordseg.dti.segments import CORD, DORSAL_COLUMN, GRAY, HEMORRHAGE, PARTS, SPARED
 from cordseg.edited_mask import EditedMask
 from cordseg.errors import RefusedError
-from cordseg.io import corrections as stored
+from cordseg.results import corrections_json as stored
 from Testing.dti.helpers import column, phantom, with_voxels
 
 VERSION_1 = """{"version": 1, "workflow": "dti", "corrections": {

@@ -35,8 +35,8 @@ def test_any_axis_order_and_direction(clean, order, steps):
     voxels = image.voxels.transpose(*order, 3)[flips].copy()
     result = segment(replace(image, voxels=voxels, to_ras=image.to_ras @ to_old))
     assert (result.parts == clean.parts.transpose(order)[flips]).all()
-    assert result.stack.axes[0] == order.index(2)
-    step = steps[result.stack.axes[0]]
+    assert result.stack.orientation.axes[0] == order.index(2)
+    step = steps[result.stack.orientation.axes[0]]
     assert column(result, "slice") == [0, 1, 2]
     assert column(result, "distance_mm")[::step] == column(clean, "distance_mm")
     assert column(result, "voxels", "animal_regions") == column(clean, "voxels", "animal_regions")
@@ -69,7 +69,7 @@ def test_with_cubic_voxels_the_slices_are_taken_across_the_cord(order):
     truth = phantom(injury=0)
     voxels = truth.image.voxels[34:94, 34:94].repeat(8, axis=2).transpose(*order, 3)
     result = segment(replace(truth.image, voxels=voxels, to_ras=np.diag([0.078, 0.078, 0.078, 1])[:, [*order, 3]]))
-    assert result.stack.axes[0] == order.index(2)
+    assert result.stack.orientation.axes[0] == order.index(2)
     assert result.summary["slices_with_cord"] == 24
 
 

@@ -7,6 +7,7 @@ from hypothesis.extra.numpy import arrays
 from cordseg.dti.measures import UNITS, find_lesion, measure
 from cordseg.dti.segments import DORSAL_COLUMN, GRAY, HEMORRHAGE, PARTS, SPARED
 from cordseg.dti.stack import AxialStack
+from cordseg.grids import Reorientation
 from Testing.dti.helpers import column, phantom, segment
 
 POSTERIOR = np.array([-1.0, 0])
@@ -16,7 +17,12 @@ def measured(parts, values):
     """Slices 2 mm apart towards the head, rows towards anterior and columns towards the right, both 0.5 mm."""
     to_ras = np.array([[0, 0, 0.5, 0], [0, 0.5, 0, 0], [2, 0, 0, 0], [0, 0, 0, 1]])
     return measure(
-        parts, dict.fromkeys(UNITS, values), AxialStack((0, 1, 2), (1, 1, 1), parts.shape, to_ras), POSTERIOR, 1, ()
+        parts,
+        dict.fromkeys(UNITS, values),
+        AxialStack(Reorientation((0, 1, 2), (False,) * 3), parts.shape, to_ras),
+        POSTERIOR,
+        1,
+        (),
     )
 
 

@@ -15,6 +15,7 @@ from cordseg.dti.phantom import TISSUES, make_phantom
 from cordseg.dti.segments import CORD, DORSAL_COLUMN, HEMORRHAGE, SPARED
 from cordseg.dti.threshold import threshold_from_controls
 from cordseg.errors import RefusedError
+from cordseg.grids import bounding_box
 from cordseg.io import read_diffusion
 from Testing.dti.helpers import column, degrees_between, phantom, segment, with_voxels
 
@@ -235,5 +236,5 @@ def test_a_nerve_root_is_not_taken_for_a_cord_with_little_white_matter(shared_da
     case = shared_data / "dwi" / name
     image, truth = read_diffusion(case / "dwi.nii.gz"), np.asarray(nib.load(case / "truth.nii.gz").dataobj) > 0
     for margin in (10, 20, 25, 40):
-        box = (*shapes.bounds(truth, margin)[:2], slices)
+        box = (*bounding_box(truth, margin)[:2], slices)
         assert jaccard(segment(with_voxels(image, image.voxels[box])).parts > 0, truth[box]) > 0.95

@@ -11,7 +11,8 @@ from pydicom.dataelem import RawDataElement
 from pydicom.tag import Tag
 
 from cordseg.errors import RefusedError
-from cordseg.io import find_scans, read_scan
+from cordseg.io import read_scan
+from cordseg.workflows import CERVICAL
 from Testing.io.dicoms import frames_of, save
 from Testing.io.scans import assert_same, reordered, sagittal
 
@@ -64,7 +65,7 @@ def test_a_lone_series_reads_the_same_whatever_became_of_its_other_attributes(tm
                 del frame[keyword]
     folder = written(frames, tmp_path_factory.mktemp("series"))
     assert_same(read_scan(folder), SCAN)
-    assert find_scans(folder, "cervical") == [folder]
+    assert CERVICAL.find(folder) == [folder]
 
 
 def test_echo_times_that_differ_by_rounding_are_one_stack(tmp_path):
@@ -104,7 +105,7 @@ def test_two_patients_with_no_uids_are_never_merged_nor_one_passed_over(tmp_path
     written(without(frames_of(OTHER, **tags), *NAMES), tmp_path / "b")
     with pytest.raises(RefusedError, match="2 sagittal T2 series"):
         read_scan(tmp_path)
-    assert find_scans(tmp_path, "cervical") == [tmp_path / "a", tmp_path / "b"]
+    assert CERVICAL.find(tmp_path) == [tmp_path / "a", tmp_path / "b"]
 
 
 def test_one_studys_better_scan_does_not_hide_anothers(tmp_path):

@@ -11,6 +11,7 @@ from PIL import Image
 from cordseg import segment_dti
 from cordseg.dti.phantom import make_phantom
 from cordseg.io import checksum, find_scans
+from cordseg.workflows import CERVICAL, DTI, WORKFLOWS
 from Testing.io.dicoms import write_dicom
 from Testing.io.scans import axial_diffusion, sagittal, slices
 from Testing.io.writers import write_bruker, write_nifti, write_nrrd, write_varian
@@ -19,7 +20,7 @@ SCAN, DWI = sagittal((4, 4, 2)), axial_diffusion((4, 4, 2))
 
 
 def found(root, workflow):
-    return sorted(path.relative_to(root).as_posix() for path in find_scans(root, workflow))
+    return sorted(path.relative_to(root).as_posix() for path in WORKFLOWS[workflow].find(root))
 
 
 def put(root, image, *names):
@@ -57,8 +58,8 @@ def test_a_mixed_folder_gives_each_workflow_its_own_and_the_unreadable(tmp_path)
 def test_a_scan_is_still_found_once_its_result_lies_beside_it(tmp_path):
     scan = write_nifti(make_phantom(slices=1, size=96).image, tmp_path / "dwi.nii")
     segment_dti(scan, tmp_path)
-    assert find_scans(tmp_path, "dti") == [scan]
-    assert find_scans(tmp_path, "cervical") == []
+    assert DTI.find(tmp_path) == [scan]
+    assert CERVICAL.find(tmp_path) == []
 
 
 def test_the_outermost_folder_of_a_dicom_study_is_one_scan(tmp_path):
@@ -108,7 +109,7 @@ def test_the_checksum_follows_every_file_read_and_nothing_else(tmp_path, write, 
 
 def test_only_the_library_of_the_format_read_is_loaded(tmp_path):
     script = """if True:
-        import sys, cordseg.io, cordseg.io.corrections, cordseg.io.options
+        import sys, cordseg.io, cordseg.workflows, cordseg.io.options
         heavy = {"numpy", "scipy", "SimpleITK", "pydicom", "PIL", "brukerapi"}
         print(*heavy.intersection(sys.modules), end=";")
         cordseg.io.read_diffusion(sys.argv[1])

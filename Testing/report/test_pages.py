@@ -13,13 +13,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cordseg
-from cordseg.cervical.masks import CORD_COLOUR
 from cordseg.cervical.measures import measure
+from cordseg.cervical.segments import CORD_COLOUR
 from cordseg.dti.phantom import make_phantom
 from cordseg.report.cervical import View
 from cordseg.report.chart import BLUE, Curve, chart, round_ticks
-from cordseg.report.findings import number
 from cordseg.report.markup import tag
+from cordseg.report.words import number
 from Testing.results.scans import mouse, neck
 
 AWKWARD = "<script>alert('a & b')</script>\"><img src=x>"

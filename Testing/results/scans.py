@@ -8,7 +8,7 @@ import numpy as np
 
 from cordseg.cervical import phantom as cervical_phantom
 from cordseg.dti import phantom as dti_phantom
-from cordseg.io.results.volumes import nifti
+from cordseg.results.volumes import nifti
 
 
 @cache

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 import cordseg
+from cordseg.cervical.segments import CORD_SEGMENT
 from cordseg.cli import main
-from cordseg.io.results.volumes import nifti, seg_nrrd
 from cordseg.result import Segment, Segmentation
+from cordseg.results.volumes import nifti, seg_nrrd
 from Testing.results.scans import neck, rows_of
 
 GRID = np.diag([1.0, 2.0, 3.0, 1.0])
@@ -38,7 +39,7 @@ def test_raters_a_vote_and_a_test_that_has_none(tmp_path):
 def test_a_cropped_slicer_file_in_another_axis_order_is_the_same_mask(tmp_path):
     cropped = bar(4, 9)[2:4, 8:3:-1, 1:2].transpose(1, 2, 0)
     to_ras = np.array([[0, 0, 1, 2], [-2, 0, 0, 16], [0, 3, 0, 3], [0, 0, 0, 1.0]])
-    segmentation = Segmentation((cropped,), (Segment("spinal CORD", 0, 1, (0, 0, 0)),))
+    segmentation = Segmentation((cropped,), (Segment("spinal CORD", 0, 1, (0, 0, 0), CORD_SEGMENT.coding),))
     (tmp_path / "a.seg.nrrd").write_bytes(seg_nrrd(segmentation, to_ras))
     files = [
         tmp_path / "a.seg.nrrd",

@@ -10,10 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cordseg
-from cordseg.io.results.segments import read_segments
-from cordseg.io.results.tables import cell_text, read_table, write_table
-from cordseg.io.results.volumes import nifti, seg_nrrd
+from cordseg.cervical.segments import CORD_SEGMENT
+from cordseg.io.label_maps import read_segments
 from cordseg.result import Segment, Segmentation
+from cordseg.results.tables import cell_text, read_table, write_table
+from cordseg.results.volumes import nifti, seg_nrrd
 from Testing.results.scans import contents, mouse, neck, record_of, rows_of, save
 
 OBLIQUE = np.array([[0, -0.6, 1.6, 10], [1.5, 0, 0, -20], [0, 0.8, 1.2, 5], [0, 0, 0, 1.0]])
@@ -63,14 +64,19 @@ def test_itk_places_an_oblique_map(tmp_path):
 @given(st.tuples(*[st.integers(1, 5)] * 3), st.integers(1, 3), st.integers(0, 99))
 def test_a_segmentation_reads_back_whole(tmp_path_factory, shape, depth, seed):
     layers = tuple(np.random.default_rng(seed).integers(0, 3, (depth, *shape), np.uint8))
-    segments = tuple(Segment(f"S {n}-{v}", n, v, (255, 0, 51), "a~b") for n in range(depth) for v in (1, 2))
+    segments = tuple(
+        Segment(f"S {n}-{v}", n, v, (255, 0, 51), CORD_SEGMENT.coding) for n in range(depth) for v in (1, 2)
+    )
     segmentation, path = Segmentation(layers, segments), tmp_path_factory.mktemp("seg") / "s.seg.nrrd"
     path.write_bytes(seg_nrrd(segmentation, OBLIQUE))
     voxels, header = nrrd.read(str(path))
     np.testing.assert_array_equal(voxels, layers if depth > 1 else layers[0])
     np.testing.assert_allclose(header["space origin"], [-10, 20, 5])
     np.testing.assert_allclose(header["space directions"][-1], [-1.6, 0, 1.2])
-    assert (header["Segment1_Color"], header["Segment1_Tags"]) == ("1 0 0.2", "TerminologyEntry:a~b|")
+    assert (header["Segment1_Color"], header["Segment1_Tags"]) == (
+        "1 0 0.2",
+        f"TerminologyEntry:{CORD_SEGMENT.coding.slicer_entry}|",
+    )
     assert header["Segment0_Extent"].split()[1::2] == [str(size - 1) for size in shape]
     for name, mask in read_segments(path, {}).items():
         np.testing.assert_array_equal(mask.on_grid(shape, OBLIQUE), segmentation.mask(name))

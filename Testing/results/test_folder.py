@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from cordseg import RefusedError
-from cordseg.io.results.folder import replacing
+from cordseg.results.folder import replacing
 from Testing.results.scans import contents
 
 STEPS = range(6)

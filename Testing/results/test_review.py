@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 import cordseg
 from cordseg.cervical.corrections import BodyMark, Corrections
 from cordseg.image import Image
-from cordseg.io.results import read_record
-from cordseg.io.results.identity import identity_of
-from cordseg.io.results.review import Review
+from cordseg.results.identity import identity_of
+from cordseg.results.record import read_record
+from cordseg.results.review import Review
 from Testing.results.scans import contents, edit_corrections, mouse, neck, record_of, save
 
 STORED = Path(__file__).parent / "format-1"
@@ -117,7 +117,7 @@ def test_a_scans_identity_does_not_depend_on_how_it_is_stored(order, flipped, ki
 def test_files_of_format_1_open_whole():
     review = Review.read(STORED / "corrections.json", Corrections)
     assert review.corrections == Corrections(bodies=(BodyMark((0.0, 12.5, -3.0), "C3"),), confirmed=True)
-    assert review.is_for(Image(voxels=np.arange(24).reshape(2, 3, 4), to_ras=np.eye(4)))
+    assert review.is_for({"scan": Image(voxels=np.arange(24).reshape(2, 3, 4), to_ras=np.eye(4))})
     assert review.confirmed == ("0123456789abcdef:1111111111111111", "0123456789abcdef:2222222222222222")
     assert read_record(STORED)["summary"]["narrowest_level"] == "C5-C6"
 

@@ -3,9 +3,9 @@
 import numpy as np
 import slicer
 
-from cordseg.io.results.volumes import nifti
 from cordseg.mrml.segments import maskOf
 from cordseg.mrml.volumes import addVolume, toWorld
+from cordseg.results.volumes import nifti
 from Testing.dti.helpers import phantom
 from Testing.host.view import pick
 

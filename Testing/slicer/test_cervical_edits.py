@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import slicer
 
-from cordseg.cervical.masks import CANAL, CORD
+from cordseg.cervical.segments import CANAL, CORD
 from cordseg.cli import main
-from cordseg.io.results.volumes import nifti
 from cordseg.mrml.segments import labelMap, maskOf
+from cordseg.results.volumes import nifti
 from Testing.slicer.cervical import FORWARD, UP, mask, paint, phantom, segmentation, thinner
 
 

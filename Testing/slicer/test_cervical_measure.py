@@ -8,11 +8,11 @@ import slicer
 import vtk
 
 from cordseg import segment_cervical
-from cordseg.cervical.masks import CANAL, CORD, CORD_COLOUR
+from cordseg.cervical.segments import CANAL, CORD, CORD_COLOUR
 from cordseg.cli import main
 from cordseg.io import checksum
-from cordseg.io.results.volumes import nifti
 from cordseg.mrml.segments import maskOf
+from cordseg.results.volumes import nifti
 from Testing.host import application
 from Testing.slicer.cervical import FORWARD, NAMES, left_handed, mask, paint, phantom, segmentation, thinner
 

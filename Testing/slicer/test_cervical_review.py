@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from cordseg.cervical.corrections import Corrections
-from cordseg.cervical.masks import CANAL_COLOUR
 from cordseg.cervical.robust.method import Robust
+from cordseg.cervical.segments import CANAL_COLOUR
 from cordseg.image import as_point
 from Testing.host.view import pick
 from Testing.slicer.cervical import FORWARD, NAMES, UP, node_ids, phantom

@@ -8,7 +8,7 @@ import slicer
 from scipy.spatial.transform import Rotation
 
 from cordseg.cervical.corrections import Corrections
-from cordseg.cervical.masks import CORD
+from cordseg.cervical.segments import CORD
 from cordseg.mrml.study import Study
 from cordseg.mrml.volumes import addVolume
 from Testing.host.view import pick

@@ -14,7 +14,7 @@ import pytest
 import slicer
 from cmake import CMAKE_BIN_DIR
 
-from cordseg.io.results.volumes import nifti
+from cordseg.results.volumes import nifti
 from Testing.host import application
 from Testing.io.scans import sagittal
 from Testing.io.writers import write_bruker

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.spatial.transform import Rotation
 
+from cordseg.cervical.segments import CORD_SEGMENT
 from cordseg.dti.phantom import make_phantom
 from cordseg.image import Image
 from cordseg.io import read_diffusion
@@ -43,7 +44,11 @@ def test_an_image_comes_back_from_its_node(voxels, to_ras):
 def test_segments_come_back_from_their_node_unedited(labels, to_ras):
     volume = addVolume(Image(voxels=labels, to_ras=to_ras), "a")
     study = Study.of(volume, "dti")
-    parts = (Segment("one", 0, 1, (1, 2, 3)), Segment("two", 0, 2, (1, 2, 3)), Segment("both", 1, 1, (1, 2, 3)))
+    parts = (
+        Segment("one", 0, 1, (1, 2, 3), CORD_SEGMENT.coding),
+        Segment("two", 0, 2, (1, 2, 3), CORD_SEGMENT.coding),
+        Segment("both", 1, 1, (1, 2, 3), CORD_SEGMENT.coding),
+    )
     segmentation = Segmentation((labels, (labels > 0).astype("u1")), parts)
     for keep in ((), ("one",)):
         node = segments.writeSegmentation(study, segmentation, keep)

@@ -8,7 +8,7 @@ import pytest
 import slicer
 
 import cordseg
-from cordseg.io.results.volumes import nifti
+from cordseg.results.volumes import nifti
 from Testing.slicer.cervical import node_ids, phantom
 
 

@@ -5,14 +5,12 @@ from dataclasses import asdict
 from pathlib import Path
 
 from cordseg import __version__
-from cordseg.batch.entries import Entry
-from cordseg.batch.groups import group_tables
 from cordseg.batch.page import index_page
 from cordseg.batch.plan import FORMAT_VERSION, Plan
-from cordseg.io.results.folder import replacing
-from cordseg.io.results.tables import cell_text, read_texts, write_table, write_texts
+from cordseg.cohort.study import CohortPart, Entry
 from cordseg.result import Cell
-from cordseg.workflows import DTI
+from cordseg.results.folder import replacing
+from cordseg.results.tables import cell_text, read_texts, write_table, write_texts
 
 TABLES, SUMMARY, INDEX = "tables.json", "summary.csv", "index.html"
 LABELS = ("scan", "subject", "group", "day", "status")
@@ -20,15 +18,14 @@ LABELS = ("scan", "subject", "group", "day", "status")
 
 def write_cohort(plan: Plan, entries: Sequence[Entry]) -> None:
     counted = [entry for entry in entries if entry.counts]
-    grouped = plan.workflow is DTI and any(entry.group or entry.day != "" for entry in counted)
-    groups = group_tables(entries, plan.control) if grouped else {}
+    own = plan.workflow.cohort(entries, plan.control) or CohortPart()
     with replacing(plan.folder, TABLES, {"format_version": FORMAT_VERSION, "software_version": __version__}) as new:
         write_table(new / SUMMARY, _summary(plan, entries))
         for name in dict.fromkeys(name for entry in counted for name in entry.tables):
             _write_long_table(new / name, [entry for entry in counted if name in entry.tables])
-        for stem, table in groups.items():
+        for stem, table in own.tables.items():
             write_table(new / f"{stem}.csv", table)
-        page = index_page(plan, entries, groups, sorted(path.name for path in new.iterdir()))
+        page = index_page(plan, entries, own.section, sorted(path.name for path in new.iterdir()))
         (new / INDEX).write_bytes(page.encode(errors="backslashreplace"))
 
 

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from cordseg.batch.sheet import read_rows, read_sheet
-from cordseg.batch.study import StudyScan, located, natural_order
+from cordseg.cohort.study import StudyScan, located
 from cordseg.errors import RefusedError
-from cordseg.io import find_scans
-from cordseg.workflows import Workflow
+from cordseg.ordering import natural_order
+from cordseg.workflow import AnyWorkflow
 
 SHEETS, WORKBOOKS = (".csv", ".tsv", ".txt"), (".xlsx", ".xls", ".xlsm", ".ods", ".numbers")
 _BIDS_NAME = re.compile(r"(sub-[A-Za-z0-9]+)_(?:(ses-[A-Za-z0-9]+)_)?")
@@ -22,7 +22,7 @@ _BIDS_DEPTH = 4
 
 
 def gather(
-    workflow: Workflow, inputs: Iterable[Path], options: Mapping[str, Any], encoding: str | None
+    workflow: AnyWorkflow, inputs: Iterable[Path], options: Mapping[str, Any], encoding: str | None
 ) -> list[StudyScan]:
     """Each scan once, in the order given. `options` are the reader's, for the scans that have none of their own."""
     from_sheets: list[StudyScan] = []
@@ -38,7 +38,7 @@ def gather(
         elif not any(map(os.path.lexists, paths)):  # A slip of the hand must not empty a study's tables.
             raise RefusedError(f"{path} does not exist.")
         else:
-            scans = [_placed(scan, participants) for scan in sorted(find_scans(path, workflow.name), key=natural_order)]
+            scans = [_placed(scan, participants) for scan in sorted(workflow.find(path), key=natural_order)]
             found += scans
         if not scans:
             raise RefusedError(f"{path} holds no scan for the {workflow.name} workflow.")

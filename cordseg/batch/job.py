@@ -6,16 +6,18 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from cordseg import __version__, io
+from cordseg import __version__
 from cordseg.api import segment, stored_review
 from cordseg.batch.plan import Plan
-from cordseg.batch.study import StudyScan
+from cordseg.checksums import checksum_if_present
+from cordseg.cohort.study import StudyScan
 from cordseg.errors import RefusedError
-from cordseg.io.results import CORRECTIONS, RESULT, is_whole, read_record
-from cordseg.io.results.folder import file_checksum, json_bytes, read_index, replace_file, writing_to
-from cordseg.io.results.review import Review
 from cordseg.parameters import BaseParameters
-from cordseg.workflows import Workflow
+from cordseg.results import CORRECTIONS, RESULT
+from cordseg.results.folder import json_bytes, read_index, replace_file, writing_to
+from cordseg.results.record import is_whole, read_record
+from cordseg.results.review import Review
+from cordseg.workflow import AnyWorkflow
 
 STAMP = "job.json"
 
@@ -35,7 +37,7 @@ class Problem:
 
 @dataclass(frozen=True)
 class Job:
-    workflow: Workflow
+    workflow: AnyWorkflow
     parameters: BaseParameters
     scan: StudyScan
     folder: Path
@@ -50,7 +52,7 @@ class Job:
         return asdict(self.parameters) | {k: v for k, v in self.scan.options.items() if not isinstance(v, os.PathLike)}
 
     def input_checksum(self) -> str:
-        return io.checksum(self.scan.path, **self.scan.options)
+        return self.workflow.checksum(self.scan.path, self.scan.options)
 
     def stamp(self) -> dict[str, Any]:
         """What the last run of this same request left; empty if there was none."""
@@ -69,21 +71,21 @@ class Job:
 
     def record(self, stamp: dict[str, Any]) -> dict[str, Any]:
         """The `result.json` that a stamp vouches for; empty if there is none."""
-        return read_record(self.folder) if stamp.get(RESULT, "") == file_checksum(self.folder / RESULT) else {}
+        return read_record(self.folder) if stamp.get(RESULT, "") == checksum_if_present(self.folder / RESULT) else {}
 
     def is_done(self, input_checksum: str) -> bool:
         stamp = self.stamp()
         record = self.record(stamp)
         unchanged = (stamp.get("input"), stamp.get(CORRECTIONS)) == (
             input_checksum,
-            file_checksum(self.folder / CORRECTIONS),
+            checksum_if_present(self.folder / CORRECTIONS),
         )
         return bool(record) and unchanged and is_whole(self.folder, record)
 
     def mark_done(self, input_checksum: str, parameters: BaseParameters) -> None:
         """`parameters` are those of the result in the folder."""
         own = {name: value for name, value in asdict(parameters).items() if value != getattr(self.parameters, name)}
-        files = {name: file_checksum(self.folder / name) for name in (CORRECTIONS, RESULT)}
+        files = {name: checksum_if_present(self.folder / name) for name in (CORRECTIONS, RESULT)}
         self._stamp({"input": input_checksum, "own_parameters": own} | files)
 
     def mark_problem(self, problem: Problem) -> None:
@@ -118,10 +120,10 @@ def run_job(job: Job) -> bool | Problem:
 def measure_job(job: Job) -> dict[str, Any] | Problem:
     """A scan's summary with its stored corrections, writing nothing. It is empty if the scan is excluded."""
     try:
-        image = job.workflow.read(job.scan.path, job.scan.options)
-        corrections = stored_review(job.workflow, job.folder, image).corrections
+        images = job.workflow.read(job.scan.path, job.scan.options)
+        corrections = stored_review(job.workflow, job.folder, images).corrections
         if corrections.excluded is not None:
             return {}
-        return segment(job.workflow, image, None, corrections, asdict(job.parameters_in_use())).summary
+        return segment(job.workflow, images, None, corrections, asdict(job.parameters_in_use())).summary
     except Exception as error:
         return Problem.of(error)

@@ -12,13 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from cordseg import __version__
-from cordseg.batch.study import StudyScan, located
+from cordseg.cohort.study import StudyScan, located
 from cordseg.errors import RefusedError
 from cordseg.io.formats import stem
-from cordseg.io.results import BATCH, RESULT
-from cordseg.io.results.folder import json_bytes, kept_path, read_index, replace_file, writing_to
 from cordseg.parameters import BaseParameters
-from cordseg.workflows import FILE_OPTIONS, WORKFLOWS, Workflow
+from cordseg.results import BATCH, RESULT
+from cordseg.results.folder import json_bytes, kept_path, read_index, replace_file, writing_to
+from cordseg.workflow import AnyWorkflow
+from cordseg.workflows import WORKFLOWS
 
 FORMAT_VERSION = 1
 SCANS = "scans"
@@ -30,7 +31,7 @@ WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORE
 @dataclass(frozen=True)
 class Plan:
     folder: Path
-    workflow: Workflow
+    workflow: AnyWorkflow
     parameters: BaseParameters
     scans: dict[str, StudyScan]
     """By the name of each one's result folder."""
@@ -41,7 +42,7 @@ class Plan:
 
     @classmethod
     def make(
-        cls, folder: Path, workflow: Workflow, parameters: BaseParameters, scans: Sequence[StudyScan], control: str
+        cls, folder: Path, workflow: AnyWorkflow, parameters: BaseParameters, scans: Sequence[StudyScan], control: str
     ) -> "Plan":
         """A plan in which each scan keeps the folder that an earlier run gave it."""
         if read_index(folder / RESULT):
@@ -66,7 +67,10 @@ class Plan:
                 raise RefusedError(f"{folder} was written by a later release of cordseg. Update cordseg to use it.")
             workflow = WORKFLOWS[data["workflow"]]
             scans, earlier = (
-                {_safe_name(name): _load(row, folder) for name, row in data[part].items()}
+                {
+                    _safe_name(name): _load(row, folder, workflow.options.file_settings())
+                    for name, row in data[part].items()
+                }
                 for part in ("scans", "earlier")
             )
             return cls(folder, workflow, workflow.parameters(**data["parameters"]), scans, data["control"], earlier)
@@ -109,8 +113,8 @@ def _store(scan: StudyScan, folder: Path) -> dict[str, Any]:
     return asdict(scan) | {"path": _places(scan.path, folder), "options": options}
 
 
-def _load(row: dict[str, Any], folder: Path) -> StudyScan:
-    options = {key: _find(value, folder) if key in FILE_OPTIONS else value for key, value in row["options"].items()}
+def _load(row: dict[str, Any], folder: Path, files: Sequence[str]) -> StudyScan:
+    options = {key: _find(value, folder) if key in files else value for key, value in row["options"].items()}
     return replace(StudyScan(**row), path=_find(row["path"], folder), options=options)
 
 

@@ -12,9 +12,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from cordseg.batch.study import StudyScan, located, parse_day, parse_number
+from cordseg.cohort.study import StudyScan, located, parse_day, parse_number
 from cordseg.errors import RefusedError
-from cordseg.workflows import FILE_OPTIONS, Workflow, short_name
+from cordseg.parameters import short_name
+from cordseg.workflow import AnyWorkflow
 
 MAX_SHEET_BYTES = 50_000_000
 """Room for some 200,000 scans."""
@@ -94,7 +95,7 @@ def _find_header(path: Path, text: str, headings: Collection[str]) -> tuple[list
     return header, rows
 
 
-def read_sheet(path: Path, workflow: Workflow, encoding: str | None = None) -> list[StudyScan]:
+def read_sheet(path: Path, workflow: AnyWorkflow, encoding: str | None = None) -> list[StudyScan]:
     """The scans of a sheet. Its paths start from its own folder."""
     scans: dict[int, StudyScan] = {}
     for line, cells in read_rows(path, HEADINGS["path"], encoding):
@@ -118,13 +119,13 @@ def _take(cells: dict[str, str], names: tuple[str, ...]) -> str:
     return next((cells.pop(name) for name in names if name in cells), "")
 
 
-def _take_options(cells: dict[str, str], sheet: Path, workflow: Workflow) -> dict[str, Any]:
+def _take_options(cells: dict[str, str], sheet: Path, workflow: AnyWorkflow) -> dict[str, Any]:
     """The reader's options that a row sets."""
     options: dict[str, Any] = {}
     for name, spec in workflow.options.specs().items():
         if not (text := _take(cells, (name, short_name(name, spec)))):
             continue
-        if name in FILE_OPTIONS:
+        if spec.names_file:
             options[name] = _locate(sheet, text)
         elif not spec.unit:
             options[name] = text

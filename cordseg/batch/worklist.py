@@ -7,26 +7,32 @@ from typing import Any
 
 from cordseg.api import stored_review
 from cordseg.batch.cohort import write_cohort
-from cordseg.batch.entries import Entry, read_entries
+from cordseg.batch.entries import read_entries
 from cordseg.batch.job import Job, Problem, run_job
 from cordseg.batch.plan import Plan
+from cordseg.cohort.study import Entry
 from cordseg.errors import RefusedError
-from cordseg.image import Image
-from cordseg.io.results import CORRECTIONS, write_result
-from cordseg.io.results.folder import replace_file, writing_to
-from cordseg.io.results.identity import ScanIdentity, identity_of
-from cordseg.io.results.review import Review
+from cordseg.image import Image, Images, main_image
 from cordseg.parameters import BaseParameters
 from cordseg.result import Result
+from cordseg.results import CORRECTIONS
+from cordseg.results.folder import replace_file, writing_to
+from cordseg.results.identity import ScanIdentity, identities, same_scan
+from cordseg.results.review import Review
+from cordseg.results.writing import write_files
 
 
 @dataclass(frozen=True)
 class Case:
-    """All that `Pipeline(image, parameters).run(corrections)` needs to give an entry's result again."""
+    """All that `Pipeline(images, parameters).run(corrections)` needs to give an entry's result again."""
 
-    image: Image
+    images: Images
     parameters: BaseParameters
     corrections: Any
+
+    @property
+    def image(self) -> Image:
+        return main_image(self.images)
 
 
 class Worklist:
@@ -41,7 +47,7 @@ class Worklist:
             raise RefusedError(f"{self.folder} holds a {self.workflow} batch. Open it in the other module.")
         self.entries = read_entries(self._plan)
         """In the study's order, which a decision does not change."""
-        self._loaded: dict[str, tuple[ScanIdentity, str]] = {}
+        self._loaded: dict[str, tuple[dict[str, ScanIdentity], str]] = {}
 
     def index(self, entry: Entry) -> int:
         return [other.name for other in self.entries].index(entry.name)
@@ -56,19 +62,19 @@ class Worklist:
     def load(self, entry: Entry) -> Case:
         """Read an entry's scan, with the parameters and corrections of its result."""
         job = Job.of(self._plan, entry.name)
-        image = job.workflow.read(entry.path, entry.options)
-        self._loaded[entry.name] = identity_of(image), job.input_checksum()
-        corrections = stored_review(job.workflow, entry.folder, image).corrections
-        return Case(image, job.parameters_in_use(), corrections)
+        images = job.workflow.read(entry.path, entry.options)
+        self._loaded[entry.name] = identities(images), job.input_checksum()
+        corrections = stored_review(job.workflow, entry.folder, images).corrections
+        return Case(images, job.parameters_in_use(), corrections)
 
     def save(self, entry: Entry, result: Result) -> Entry:
         """Store a result of the entry's scan, confirmed or excluded as its corrections say, and update the tables."""
         if entry.name not in self._loaded:
             self.load(entry)
-        identity, checksum = self._loaded[entry.name]
-        if not identity.matches(identity_of(result.image)):
+        known, checksum = self._loaded[entry.name]
+        if not same_scan(known, result.images):
             raise RefusedError(f"This result is not of {entry.name}. Open that scan from the worklist again.")
-        write_result(result, entry.folder, entry.path, entry.options, name=entry.name)
+        write_files(self._plan.workflow, result, entry.folder, entry.path, entry.options, name=entry.name)
         Job.of(self._plan, entry.name).mark_done(checksum, result.parameters)
         return self._update(entry)
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cordseg.cervical.levels import levels_of
-from cordseg.cervical.masks import CANAL, CORD
+from cordseg.cervical.segments import CANAL, CORD
+from cordseg.corrections import BaseCorrections
 from cordseg.edited_mask import EditedMask
 from cordseg.errors import RefusedError
 from cordseg.image import Point
@@ -25,7 +26,9 @@ class BodyMark:
 
 
 @dataclass(frozen=True)
-class Corrections:
+class Corrections(BaseCorrections):
+    workflow = "cervical"
+
     slice_point: Point | None = None
     """Any point in the sagittal slice to use."""
     cord_points: tuple[Point, ...] = ()
@@ -47,10 +50,6 @@ class Corrections:
     """The cord or the canal, edited or made by another tool. They are measured as they are."""
     column_masks: tuple[EditedMask, ...] = ()
     """Bodies and discs that a user redrew. They replace the segments of their names, and change no measure."""
-    confirmed: bool = False
-    """A person looked at this result and accepted it."""
-    excluded: str | None = None
-    """Why a person left this study out."""
 
     def __post_init__(self) -> None:
         if not np.isfinite(self.points).all():

@@ -6,20 +6,9 @@ from scipy import ndimage
 from cordseg.cervical import curves
 from cordseg.cervical.anatomy import Anatomy, Edges
 from cordseg.cervical.plane import Plane
+from cordseg.cervical.segments import CANAL_SEGMENT, CORD_SEGMENT, body_segment, disc_segment
 from cordseg.errors import RefusedError
-from cordseg.result import Segment, Segmentation
-
-CORD, CANAL = "Spinal cord", "Spinal canal"
-
-# From Okabe and Ito's palette, whose colours stay apart under the common colour blindnesses.
-CORD_COLOUR, CANAL_COLOUR, BODY_COLOUR, DISC_COLOUR = (230, 159, 0), (86, 180, 233), (0, 158, 115), (204, 121, 167)
-
-# Slicer's terminologies have no entry for the dural sac, for a disc or for a single named vertebra.
-TERMINOLOGY = (
-    "Segmentation category and type - DICOM master list~SCT^123037004^Anatomical Structure~{}~^^"
-    "~Anatomic codes - DICOM master list~^^~^^"
-)
-CORD_TERM, BODY_TERM = TERMINOLOGY.format("SCT^2748008^Spinal cord"), TERMINOLOGY.format("SCT^51282000^Vertebra")
+from cordseg.result import Segmentation
 
 PATH_SMOOTHING_MM = 5.0
 REACH_MM = 25.0
@@ -38,11 +27,11 @@ def rasterise(anatomy: Anatomy) -> Segmentation:
     """The pixels whose centres lie inside each outline, each row in the slice nearest to the midsagittal surface."""
     plane = anatomy.plane
     cord, canal = (curves.band(edges.anterior, edges.posterior) for edges in (anatomy.cord, anatomy.canal))
-    shapes = [(Segment(CORD, 0, 1, CORD_COLOUR, CORD_TERM), cord), (Segment(CANAL, 1, 1, CANAL_COLOUR), canal)]
+    shapes = [(CORD_SEGMENT, cord), (CANAL_SEGMENT, canal)]
     for value, body in enumerate(anatomy.bodies, 1):
-        shapes.append((Segment(body.name, 2, value, BODY_COLOUR, BODY_TERM), body.outline))
+        shapes.append((body_segment(body.name, value), body.outline))
     for value, disc in enumerate(anatomy.discs, len(anatomy.bodies) + 1):
-        shapes.append((Segment(disc.name, 2, value, DISC_COLOUR), disc.outline))
+        shapes.append((disc_segment(disc.name, value), disc.outline))
 
     pictures = np.zeros((shapes[-1][0].layer + 1, *plane.pixels.shape), np.uint8)
     for segment, outline in reversed(shapes):  # where a disc and a body overlap, the body wins

@@ -1,9 +1,8 @@
 """Run the cervical stages in order, keeping each one's result until a correction reaches it."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,18 +10,19 @@ from cordseg.cervical import curves, quality
 from cordseg.cervical.anatomy import Anatomy, Body, Disc, Edges
 from cordseg.cervical.corrections import Corrections
 from cordseg.cervical.levels import levels_of
-from cordseg.cervical.masks import CANAL, CORD, edges_from_mask
+from cordseg.cervical.masks import edges_from_mask
 from cordseg.cervical.measures import measure
 from cordseg.cervical.naming import name_bodies
 from cordseg.cervical.parameters import Parameters
 from cordseg.cervical.plane import SagittalStack
 from cordseg.cervical.result import CervicalResult
 from cordseg.cervical.robust.method import Robust, faces_backwards
+from cordseg.cervical.segments import CANAL, CORD
 from cordseg.cervical.stages import Canal, Located, Method, VertebralColumn
 from cordseg.errors import RefusedError
-from cordseg.image import Image, Point
+from cordseg.image import Image, Images, Point, as_images, main_image
+from cordseg.stage_cache import StageCache
 
-T = TypeVar("T")
 AUTOMATIC, DEFAULTS = Corrections(), Parameters()
 SHORTEST_STRETCH_MM = 5
 
@@ -30,22 +30,17 @@ SHORTEST_STRETCH_MM = 5
 class Pipeline:
     """One scan with one set of parameters. Every method takes the user's corrections and returns a frozen value."""
 
-    def __init__(self, image: Image, parameters: Parameters = DEFAULTS) -> None:
-        self.image, self.parameters = image, parameters
-        self._stack = SagittalStack.of(image)
+    def __init__(self, images: Image | Images, parameters: Parameters = DEFAULTS) -> None:
+        self.images, self.parameters = as_images(images), parameters
+        self.image = main_image(self.images)
+        self._stack = SagittalStack.of(self.image)
         quality.check_grid(self._stack)
         self._method: Method = Robust(parameters)
         if parameters.method == "published":
             from cordseg.cervical.published.method import Published
 
             self._method = Published(parameters)
-        self._kept: dict[str, tuple[Hashable, Any]] = {}
-
-    def _keep(self, stage: str, inputs: Hashable, compute: Callable[[], T]) -> T:
-        """Stage results compare by identity, so one among `inputs` stands for everything before it."""
-        if stage not in self._kept or self._kept[stage][0] != inputs:
-            self._kept[stage] = (inputs, compute())
-        return self._kept[stage][1]
+        self._keep = StageCache()
 
     def locate(self, corrections: Corrections = AUTOMATIC) -> Located:
         """The midsagittal image, and the cord's path in it."""
@@ -139,7 +134,7 @@ class Pipeline:
             other = self._second_opinion.run(replace(corrections, shift=0, reference_above=None, reference_below=None))
             warnings += [*quality.disagreement(anatomy, measures, other.anatomy, other.measures), *other.warnings]
         return CervicalResult(
-            image=self.image,
+            images=self.images,
             parameters=self.parameters,
             corrections=corrections,
             warnings=tuple(dict.fromkeys(warnings)),

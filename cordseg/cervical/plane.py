@@ -5,11 +5,11 @@ A *plane point* is (down, back) in millimetres from the centre of the stack's fi
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import permutations
 
 import numpy as np
 from scipy import ndimage
 
+from cordseg.grids import Reorientation
 from cordseg.image import Image, transform
 
 STACK_AXES_RAS = np.array([[1.0, 0, 0], [0, 0, -1], [0, -1, 0]])
@@ -31,20 +31,17 @@ class SagittalStack:
     """A view of the image with axes (slice, row, column). Axes are swapped and reversed, never resampled."""
 
     image: Image
-    axes: tuple[int, ...]
-    reversed_axes: tuple[int, ...]
+    orientation: Reorientation
 
     @classmethod
     def of(cls, image: Image, mirrored: bool = False) -> "SagittalStack":
         """`mirrored` is for a picture whose patient faces the other way than its geometry says."""
-        cosines = STACK_AXES_RAS @ image.to_ras[:3, :3] / image.spacing_mm
-        axes = max(permutations(range(3)), key=lambda order: np.abs(cosines[range(3), order]).sum())
-        backwards = (cosines[range(3), axes] < 0) ^ [False, False, mirrored]
-        return cls(image, axes, tuple(np.flatnonzero(backwards).tolist()))
+        directions = STACK_AXES_RAS * [[1], [1], [-1 if mirrored else 1]]
+        return cls(image, Reorientation.towards(directions, image.to_ras))
 
     def view(self, on_input_grid: np.ndarray) -> np.ndarray:
         """Any array on the input's grid with the stack's axes. Writing to the view writes to the array."""
-        return np.flip(on_input_grid.transpose(self.axes), self.reversed_axes)
+        return self.orientation.view(on_input_grid)
 
     @cached_property
     def voxels(self) -> np.ndarray:
@@ -52,15 +49,11 @@ class SagittalStack:
 
     @cached_property
     def to_ras(self) -> np.ndarray:
-        matrix = self.image.to_ras[:, [*self.axes, 3]]
-        for axis in self.reversed_axes:
-            matrix[:, 3] += matrix[:, axis] * (self.voxels.shape[axis] - 1)
-            matrix[:, axis] *= -1
-        return matrix
+        return self.orientation.to_ras(self.image.to_ras, self.image.shape)
 
     @cached_property
     def spacing_mm(self) -> np.ndarray:
-        return self.image.spacing_mm[list(self.axes)]
+        return self.image.spacing_mm[list(self.orientation.axes)]
 
     def index_of(self, ras: np.ndarray) -> np.ndarray:
         """Fractional (slice, row, column) of patient points."""

@@ -6,8 +6,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from cordseg.cli.flags import add_out, add_settings, settings_of
-from cordseg.workflows import DTI, WORKFLOWS
+from cordseg.cli.flags import add_out, add_setting, add_settings, settings_of
+from cordseg.workflows import WORKFLOWS
 
 SOME_UNUSABLE = 1
 LOG_INTERVAL_S = 10
@@ -27,19 +27,10 @@ def add_to(commands: Any) -> None:
         place.add_argument("-j", "--jobs", type=int, metavar="N", help="How many scans at once. Default: one a core.")
         place.add_argument("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
         parser.add_argument("--encoding", metavar="NAME", help="The code page of a sheet that is not Unicode: cp1251.")
-        if workflow is DTI:
-            parser.add_argument(
-                "--control",
-                metavar="GROUP",
-                help="The group of control animals (dti). Default: the one called control, sham or uninjured.",
-            )
-            parser.add_argument(
-                "--threshold-from-controls",
-                action="store_true",
-                help="Find spared white matter by an axial diffusivity threshold, taken from the controls (dti).",
-            )
+        for name in workflow.cohort_options.specs():
+            add_setting(parser, workflow.cohort_options, name)
         add_settings(parser, workflow)
-        parser.set_defaults(run=run, workflow=workflow, control=None, threshold_from_controls=False)
+        parser.set_defaults(run=run, workflow=workflow)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -59,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     chosen = {
         name: getattr(arguments, name)
-        for name in ("jobs", "scheduler", "encoding", "control", "threshold_from_controls")
+        for name in ("jobs", "scheduler", "encoding", *arguments.workflow.cohort_options.specs())
     }
     chosen |= settings_of(arguments, arguments.workflow)
     try:

@@ -42,7 +42,7 @@ def _label(text: str) -> tuple[int, str]:
 
 def run(arguments: argparse.Namespace) -> int:
     from cordseg.comparison import AGREEMENT, compare
-    from cordseg.report.findings import number
+    from cordseg.report.words import number
 
     rows = compare(
         arguments.raters,

@@ -5,9 +5,7 @@ from typing import Any
 
 from cordseg.cli.flags import add_out
 from cordseg.cli.scan import tell
-from cordseg.workflows import CERVICAL, DTI
-
-NARROWED_NECK = {"stenosis": {"C4-C5": 0.25, "C5-C6": 0.55}, "signal_change": {"C5-C6": 0.6}}
+from cordseg.workflows import WORKFLOWS
 
 
 def add_to(commands: Any) -> None:
@@ -20,12 +18,10 @@ def add_to(commands: Any) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from cordseg.api import segment
 
-    for workflow, folder, name, look in (
-        (CERVICAL, arguments.out, "Phantom of a narrowed neck", NARROWED_NECK),
-        (DTI, arguments.out / "dti", "Phantom of a contused mouse cord", {}),
-    ):
+    for number, workflow in enumerate(WORKFLOWS.values()):
+        folder = arguments.out / workflow.name if number else arguments.out
+        name, images = workflow.demo()
         print(name)
-        image = workflow.part("phantom").make_phantom(**look).image
-        tell(segment(workflow, image, folder, None, {}, name), folder)
+        tell(workflow, segment(workflow, images, folder, None, {}, name), folder)
         print()
     return 0

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cordseg.cli.flags import add_out, add_settings, settings_of
+from cordseg.workflow import AnyWorkflow
 from cordseg.workflows import WORKFLOWS
 
 if TYPE_CHECKING:
@@ -27,16 +28,17 @@ def run(arguments: argparse.Namespace) -> int:
     from cordseg.api import segment
 
     settings = settings_of(arguments, arguments.workflow)
-    tell(segment(arguments.workflow, arguments.scan, arguments.out, arguments.corrections, settings), arguments.out)
+    result = segment(arguments.workflow, arguments.scan, arguments.out, arguments.corrections, settings)
+    tell(arguments.workflow, result, arguments.out)
     return 0
 
 
-def tell(result: "Result", folder: Path) -> None:
+def tell(workflow: AnyWorkflow, result: "Result", folder: Path) -> None:
     """Print the finding, the status and where the report is."""
-    from cordseg.io.results import REPORT
-    from cordseg.report.findings import decision, finding
+    from cordseg.report.words import decision
+    from cordseg.results import REPORT
 
-    print(finding(result.workflow, result.summary))
+    print(workflow.finding(result.summary))
     print(f"Status: {result.status}. {decision(result.corrections.confirmed, result.corrections.excluded)}")
     for warning in result.warnings:
         print(f"  - {warning}")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cordseg.corrections import BaseCorrections
 from cordseg.dti.segments import CORD, PARTS
 from cordseg.edited_mask import EditedMask
 from cordseg.errors import RefusedError
@@ -11,17 +12,15 @@ from cordseg.image import Point, as_point
 
 
 @dataclass(frozen=True)
-class Corrections:
+class Corrections(BaseCorrections):
+    workflow = "dti"
+
     crop: tuple[Point, Point] | None = None
     """Opposite corners of the box to work in, whose edges follow the scan's axes. A voxel is in it if its centre is."""
     dorsal: Point | None = None
     """The direction from the cord's centre to the animal's back. It overrides `Parameters.dorsal_side`."""
     masks: tuple[EditedMask, ...] = ()
     """Measured as they are. The segments that are not among them are fitted around them."""
-    confirmed: bool = False
-    """A person looked at this result and accepted it."""
-    excluded: str | None = None
-    """Why a person left this scan out."""
 
     def __post_init__(self) -> None:
         for name, shape in (("crop", (2, 3)), ("dorsal", (3,))):

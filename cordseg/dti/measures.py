@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from cordseg.dti.segments import DORSAL_COLUMN, GRAY, HEMORRHAGE, PARTS, SPARED
-from cordseg.dti.shapes import CordFrame, bounds
+from cordseg.dti.shapes import CordFrame
 from cordseg.dti.stack import AxialStack
+from cordseg.grids import bounding_box
 from cordseg.result import Cell, Table
 
 LESION_HEMORRHAGE = 0.01
@@ -132,7 +133,7 @@ def _samples(
     parts: np.ndarray, maps: list[np.ndarray], stack: AxialStack, dorsal: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The region label of each voxel of a slice's cord, and its values (maps, voxels)."""
-    box = bounds(parts > 0)
+    box = bounding_box(parts > 0)
     cord = parts[box] > 0
     frame = CordFrame.of(cord, stack.rightward(dorsal), dorsal, stack.pixel)
     funiculus = np.where(-frame.dorsal > np.abs(frame.right), _VENTRAL, np.where(frame.right > 0, _RIGHT, _LEFT))

@@ -1,7 +1,7 @@
 """From a diffusion scan and a user's corrections to a result."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from typing import cast
 
 import numpy as np
 
@@ -16,29 +16,31 @@ from cordseg.dti.robust.search import find_cord
 from cordseg.dti.robust.white_matter import find_white_matter
 from cordseg.dti.scan import FittedScan
 from cordseg.dti.segments import CORD, DORSAL_COLUMN, GRAY, HEMORRHAGE, PARTS, SPARED
-from cordseg.dti.stack import AxialStack, Box
+from cordseg.dti.stack import AxialStack
 from cordseg.errors import RefusedError
-from cordseg.image import DiffusionImage, Point, as_point
+from cordseg.grids import Box
+from cordseg.image import DiffusionImage, Images, Point, as_images, as_point, main_image
+from cordseg.stage_cache import StageCache
 
 Progress = Callable[[float, str], None]
 """Takes the fraction done and what is being done. To cancel, raise an exception from it."""
 MIN_IN_PLANE = 0.5
 """The share of a dorsal direction that must lie in the slices' plane."""
 AUTOMATIC, DEFAULTS = Corrections(), Parameters()
-T = TypeVar("T")
 
 
 class Pipeline:
     """Keeps its slow stages, so a second run repeats only those that the changed corrections reach."""
 
-    def __init__(self, image: DiffusionImage, parameters: Parameters = DEFAULTS) -> None:
-        self.image = image
+    def __init__(self, images: DiffusionImage | Images, parameters: Parameters = DEFAULTS) -> None:
+        self.images = as_images(images)
+        self.image = cast(DiffusionImage, main_image(self.images))
         self.parameters = parameters
-        self._kept: dict[str, tuple[Hashable, Any]] = {}
+        self._keep = StageCache()
 
     def scan(self) -> FittedScan:
         """The tensors, their maps and the mean images. They need no cord."""
-        return self._stage("scan", None, lambda: FittedScan.prepare(self.image, self.parameters.max_b_value))
+        return self._keep("scan", None, lambda: FittedScan.prepare(self.image, self.parameters.max_b_value))
 
     def run(self, corrections: Corrections = AUTOMATIC, progress: Progress | None = None) -> DtiResult:
         report = progress or (lambda fraction, text: None)
@@ -51,7 +53,7 @@ class Pipeline:
 
         # Both methods take their crop and dorsal side, which the paper set by hand, from the robust stages.
         each = _counter(report, 0.3, 0.5, "Outlining the cord")
-        outlines, like_white = self._stage(
+        outlines, like_white = self._keep(
             "robust", corrections.crop, lambda: find_cord(scan, searched, each, parameters)
         )
         cord, hemorrhage = _edited(outlines, edits)
@@ -97,7 +99,7 @@ class Pipeline:
         masks = {**outlines.stages, **shown, "White matter class": white}
         report(1, "Done")
         return DtiResult(
-            image=self.image,
+            images=self.images,
             parameters=parameters,
             corrections=corrections,
             warnings=tuple(warnings),
@@ -124,16 +126,11 @@ class Pipeline:
     def _published(self, cord: np.ndarray, crop: Box, side: DorsalSide, each: Slices) -> CordMasks:
         """The paper's outlines in the slices that have a cord: its two classes would find one in any other, too."""
         scan, slices = self.scan(), np.flatnonzero(cord.any(axis=(1, 2)))
-        return self._stage(
+        return self._keep(
             "published",
             (scan.stack.corners(crop), tuple(slices), tuple(side.direction)),
             lambda: stages.published_outlines(scan, crop, each(slices), side.direction, self.parameters),
         )
-
-    def _stage(self, name: str, key: Hashable, compute: Callable[[], T]) -> T:
-        if name not in self._kept or self._kept[name][0] != key:
-            self._kept[name] = key, compute()
-        return self._kept[name][1]
 
 
 def _counter(report: Progress, start: float, stop: float, text: str) -> Slices:

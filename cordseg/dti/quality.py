@@ -6,8 +6,9 @@ import numpy as np
 
 from cordseg.dti.scan import FittedScan
 from cordseg.dti.segments import HEMORRHAGE, PARTS, SPARED
-from cordseg.dti.stack import AxialStack, Box
+from cordseg.dti.stack import AxialStack
 from cordseg.errors import RefusedError
+from cordseg.grids import Box
 
 HUMAN_AREA_MM2 = (25.0, 125.0)
 """From an atrophic thoracic cord to a large cervical one. A rat's is below 10 mm2."""

@@ -5,25 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from cordseg.grids import bounding_box
+
 EIGHT = np.ones((3, 3), bool)
 _ANGLES = np.linspace(0, 2 * np.pi, 48, endpoint=False)
 _DIRECTIONS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 
-def bounds(mask: np.ndarray, margin: int | np.ndarray = 0) -> tuple[slice, ...]:
-    """The box around a mask that is not empty, with a margin on each axis."""
-    axes = range(mask.ndim)
-    spans = (np.flatnonzero(mask.any(axis=tuple(other for other in axes if other != axis))) for axis in axes)
-    margins = np.broadcast_to(margin, mask.ndim).astype(int).tolist()
-    return tuple(
-        slice(max(int(span[0]) - m, 0), min(int(span[-1]) + 1 + m, size))
-        for span, m, size in zip(spans, margins, mask.shape, strict=True)
-    )
-
-
 def slice_boxes(stack: np.ndarray, margin: int = 0) -> list[tuple[int, slice, slice]]:
     """The index of each slice of a stack of masks that is not empty, with the box around its mask."""
-    boxes = [(k, bounds(mask, margin)) for k, mask in enumerate(stack) if mask.any()]
+    boxes = [(k, bounding_box(mask, margin)) for k, mask in enumerate(stack) if mask.any()]
     return [(k, rows, columns) for k, (rows, columns) in boxes]
 
 
@@ -60,7 +51,7 @@ def convex_hull(mask: np.ndarray) -> np.ndarray:
     hull = np.zeros_like(mask)
     if mask.any():
         reach = (np.argwhere(edge(mask)) @ _DIRECTIONS).max(axis=0) + 1e-6
-        box = bounds(mask)
+        box = bounding_box(mask)
         hull[box] = (np.tensordot(_DIRECTIONS, np.mgrid[box], (0, 0)) <= reach[:, None, None]).all(axis=0)
     return hull
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from cordseg.errors import RefusedError
+from cordseg.grids import Box, Reorientation
 from cordseg.image import Image, Point, as_point, transform
 
 THICK = 1.25
@@ -13,17 +14,12 @@ THICK = 1.25
 MIN_SIDE = 6
 """Pixels. No cord can be told from its surroundings in a narrower slice or crop."""
 
-Box = tuple[slice, ...]
-
 
 @dataclass(frozen=True, eq=False)
 class AxialStack:
     """Indices (slice, row, column), each rising along the patient axis nearest to it."""
 
-    axes: tuple[int, ...]
-    """The scan's axis for the slices, the rows and the columns."""
-    steps: tuple[int, ...]
-    """-1 where that axis is reversed, else 1."""
+    orientation: Reorientation
     shape: tuple[int, ...]
     to_ras: np.ndarray
 
@@ -33,26 +29,23 @@ class AxialStack:
         nearest = np.abs(directions).argmax(axis=0)
         along = _slice_axis(mean_dwi, image.spacing_mm)
         axes = (along, *sorted((axis for axis in range(3) if axis != along), key=lambda axis: -nearest[axis]))
-        steps = tuple(1 if directions[nearest[axis], axis] > 0 else -1 for axis in axes)
-        to_scan = np.diag([0.0, 0, 0, 1])
-        for own, (axis, step) in enumerate(zip(axes, steps, strict=True)):
-            to_scan[axis, own], to_scan[axis, 3] = step, (image.shape[axis] - 1) * (step < 0)
+        orientation = Reorientation(axes, tuple(bool(directions[nearest[axis], axis] <= 0) for axis in axes))
         shape = tuple(image.shape[axis] for axis in axes)
         if min(shape[1:]) < MIN_SIDE:
             raise RefusedError(f"Slices of {shape[1]} x {shape[2]} pixels are too small to show a spinal cord.")
-        return cls(axes, steps, shape, image.to_ras @ to_scan)
+        return cls(orientation, shape, orientation.to_ras(image.to_ras, image.shape))
 
     def view(self, volume: np.ndarray) -> np.ndarray:
         """A volume on the scan's grid as a stack, sharing its memory. Further axes stay last."""
-        return np.moveaxis(volume, self.axes, (0, 1, 2))[tuple(slice(None, None, step) for step in self.steps)]
+        return self.orientation.view(volume)
 
     def on_scan(self, stack: np.ndarray) -> np.ndarray:
         """The inverse of `view`."""
-        return np.moveaxis(stack[tuple(slice(None, None, step) for step in self.steps)], (0, 1, 2), self.axes)
+        return self.orientation.restore(stack)
 
     def slice_number(self, index: int) -> int:
         """From a slice's index here to its index in the file, or back."""
-        return index if self.steps[0] > 0 else self.shape[0] - 1 - index
+        return self.shape[0] - 1 - index if self.orientation.backwards[0] else index
 
     @property
     def spacing_mm(self) -> np.ndarray:

@@ -10,8 +10,9 @@ from cordseg.dti.outlines import CordMasks, Slices
 from cordseg.dti.parameters import Parameters
 from cordseg.dti.robust.white_matter import dorsal_funiculus, sizeable
 from cordseg.dti.scan import FittedScan
-from cordseg.dti.shapes import EIGHT, CordFrame, bounds, slice_boxes
-from cordseg.dti.stack import AxialStack, Box
+from cordseg.dti.shapes import EIGHT, CordFrame, slice_boxes
+from cordseg.dti.stack import AxialStack
+from cordseg.grids import Box, bounding_box
 
 CORD_SHARE_OF_CROP = 0.2
 """As in the paper's manual crops."""
@@ -23,11 +24,14 @@ def _frame(cord: np.ndarray, stack: AxialStack, dorsal: np.ndarray) -> CordFrame
 
 def automatic_crop(cord: np.ndarray, stack: AxialStack) -> Box:
     """All the slices, and a rectangle around the cord that it fills a fifth of, or less if it runs obliquely."""
-    sizes = np.array([[s.stop - s.start for s in bounds(mask)] for mask in cord if mask.any()])
+    sizes = np.array([[s.stop - s.start for s in bounding_box(mask)] for mask in cord if mask.any()])
     wanted = np.median(sizes, axis=0) * np.sqrt(np.pi / 4 / CORD_SHARE_OF_CROP)
     shadow = cord.max(axis=0)
-    taken = np.array([s.stop - s.start for s in bounds(shadow)])
-    return (slice(0, len(cord)), *bounds(shadow, np.ceil(np.maximum((wanted - taken) / 2, np.maximum(wanted / 8, 3)))))
+    taken = np.array([s.stop - s.start for s in bounding_box(shadow)])
+    return (
+        slice(0, len(cord)),
+        *bounding_box(shadow, np.ceil(np.maximum((wanted - taken) / 2, np.maximum(wanted / 8, 3)))),
+    )
 
 
 def published_outlines(

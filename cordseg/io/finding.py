@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from cordseg.errors import RefusedError
@@ -17,33 +18,50 @@ _Found = tuple[Path, tuple[str, ...] | None]
 """A scan, with the identity of its study if it is DICOM."""
 
 
-def find_scans(path: AnyPath, workflow: str) -> list[Path]:
-    """The files and folders at or below `path` that are each one scan for `workflow` (`cervical` or `dti`).
+@dataclass(frozen=True)
+class Sought:
+    """The kind of scan to look for."""
+
+    bids_name: str
+    """A pattern for its files, from a BIDS session's folder."""
+    several_volumes: bool = False
+    pictures: bool = False
+    """Whether PNG, JPEG and TIFF files may be such scans."""
+    other_planes: re.Pattern[str] | None = None
+    """BIDS names to leave out."""
+
+
+ANATOMY = Sought("anat/sub-*_T2w.nii*", pictures=True, other_planes=_OTHER_PLANE)
+DIFFUSION = Sought("dwi/sub-*_dwi.nii*", several_volumes=True)
+
+
+def find_scans(path: AnyPath, sought: Sought) -> list[Path]:
+    """The files and folders at or below `path` that are each one scan of the kind sought.
 
     A scan that cannot be read is included, so that it is refused in view. Masks and our own results are left out.
     """
-    path, diffusion = Path(path), workflow == "dti"
+    path = Path(path)
     if not path.is_dir():
         return [path]
     with parsing(path):
-        return [scan for scan, _ in _search(path, diffusion, set())]
+        return [scan for scan, _ in _search(path, sought, set())]
 
 
-def _search(folder: Path, diffusion: bool, visited: set[Path]) -> list[_Found]:
+def _search(folder: Path, sought: Sought, visited: set[Path]) -> list[_Found]:
     if folder.resolve() in visited:
         return []
     visited.add(folder.resolve())
-    if bids := _bids_scans(folder, diffusion):
+    if bids := _bids_scans(folder, sought):
         return [(scan, None) for scan in bids]
     image = bruker_image(folder)
     if image or files_of(folder, Format.VARIAN):
-        return [(folder, None)] if _fits(Format.BRUKER if image else Format.VARIAN, image or folder, diffusion) else []
+        return [(folder, None)] if _fits(Format.BRUKER if image else Format.VARIAN, image or folder, sought) else []
     inside = entries(folder)
     found: list[_Found] = []
     for path in inside:
         if path.is_dir():
             try:
-                found += _search(path, diffusion, visited)
+                found += _search(path, sought, visited)
             except OSError:
                 found.append((path, None))
     files = [path for path in inside if not path.is_dir()]
@@ -54,29 +72,30 @@ def _search(folder: Path, diffusion: bool, visited: set[Path]) -> list[_Found]:
         found = [(folder, studies.pop())]
     written = _our_files(folder)
     files = [path for path in files if path.name not in written and not _LABELS.search(stem(path))]
-    found += [(scan, None) for scan in _volumes(files, diffusion)]
-    if not diffusion and not found:
+    found += [(scan, None) for scan in _volumes(files, sought)]
+    if sought.pictures and not found:
         found = [(scan, None) for scan in _pictures(folder, files)]
     return found
 
 
-def _bids_scans(folder: Path, diffusion: bool) -> list[Path]:
+def _bids_scans(folder: Path, sought: Sought) -> list[Path]:
     """The raw scans of a BIDS tree, subject or session; not those under `derivatives` or `sourcedata`."""
-    name = "dwi/sub-*_dwi.nii*" if diffusion else "anat/sub-*_T2w.nii*"
-    scans = [scan for level in ("", "ses-*/", "sub-*/", "sub-*/ses-*/") for scan in folder.glob(level + name)]
-    return sorted(scan for scan in scans if diffusion or not _OTHER_PLANE.search(scan.name))
+    scans = [
+        scan for level in ("", "ses-*/", "sub-*/", "sub-*/ses-*/") for scan in folder.glob(level + sought.bids_name)
+    ]
+    return sorted(scan for scan in scans if not (sought.other_planes and sought.other_planes.search(scan.name)))
 
 
-def _fits(kind: Format, place: Path, diffusion: bool) -> bool:
+def _fits(kind: Format, place: Path, sought: Sought) -> bool:
     with suppress(RefusedError, ImportError), parsing(place):
-        return (reader(kind).count_volumes(place) > 1) == diffusion
+        return (reader(kind).count_volumes(place) > 1) == sought.several_volumes
     return True
 
 
-def _volumes(files: list[Path], diffusion: bool) -> Iterator[Path]:
+def _volumes(files: list[Path], sought: Sought) -> Iterator[Path]:
     for path in files:
         kind = format_by_name(path)
-        if kind in (Format.NIFTI, Format.NRRD) and _fits(kind, path, diffusion):
+        if kind in (Format.NIFTI, Format.NRRD) and _fits(kind, path, sought):
             yield path
 
 

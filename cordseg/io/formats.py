@@ -9,6 +9,7 @@ from pathlib import Path
 
 from cordseg.errors import RefusedError
 from cordseg.io.guards import MAX_FILES
+from cordseg.ordering import natural_order
 
 
 class Format(Enum):
@@ -53,11 +54,7 @@ def entries(folder: Path) -> list[Path]:
 
 def _in_order(names: Iterable[str]) -> list[str]:
     """With `2` before `10`, and without hidden files such as macOS's `._` companions."""
-
-    def natural(name: str) -> tuple[list[str | int], str]:
-        return [int(part) if n % 2 else part for n, part in enumerate(re.split(r"([0-9]+)", name.lower()))], name
-
-    return sorted((name for name in names if not name.startswith(".")), key=natural)
+    return sorted((name for name in names if not name.startswith(".")), key=lambda name: (natural_order(name), name))
 
 
 def files_of(folder: Path, kind: Format) -> list[Path]:

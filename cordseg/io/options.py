@@ -38,9 +38,12 @@ class ScanOptions(_SeriesOptions):
 
 @dataclass(frozen=True)
 class DiffusionOptions(_SeriesOptions):
-    bval: str = parameter("", "b-value file", "The b-values of a NIfTI scan. Empty: the file beside the scan.")
+    bval: str = parameter(
+        "", "b-value file", "The b-values of a NIfTI scan. Empty: the file beside the scan.", names_file=True
+    )
     bvec: str = parameter(
         "",
         "Direction file",
         "The directions of a NIfTI scan: an FSL bvec file or an MRtrix table. Empty: the file beside the scan.",
+        names_file=True,
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from cordseg.checksums import file_checksum
 from cordseg.errors import RefusedError
 from cordseg.io.formats import Format, dicom_files, identify
 from cordseg.io.guards import parsing
@@ -79,18 +80,13 @@ def checksum(path: AnyPath, *, bval: AnyPath | None = None, bvec: AnyPath | None
     with parsing(Path(path)):
         kind, place = identify(Path(path))
         if kind is Format.DICOM:
-            digests = sorted({_digest(file) for file in dicom_files(place)})
+            digests = sorted({file_checksum(file) for file in dicom_files(place)})
         elif kind in (Format.NIFTI, Format.NRRD):
             files = [place, reader(kind).data_file(place), *_tables(kind, place, bval, bvec)]
-            digests = [_digest(file) for file in dict.fromkeys(files)]
+            digests = [file_checksum(file) for file in dict.fromkeys(files)]
         else:
-            digests = [_digest(file) for file in reader(kind).files(place)]
+            digests = [file_checksum(file) for file in reader(kind).files(place)]
     return digests[0] if len(digests) == 1 else hashlib.sha256(" ".join(digests).encode()).hexdigest()
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _text(series: str | int | None) -> str:

@@ -9,6 +9,7 @@ from cordseg.errors import RefusedError
 from cordseg.image import DiffusionImage, Image
 from cordseg.io.gradients import checked_weighting
 from cordseg.io.guards import MAX_VOLUMES, damaged
+from cordseg.origin import Origin
 
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 PICTURE_AXES = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]])
@@ -35,6 +36,7 @@ class Stored:
     b_matrices: np.ndarray | None = None
     """In the RAS frame, if the file records them."""
     facing_known: bool = True
+    origin: Origin | None = None
 
 
 def affine(axes: np.ndarray, origin: np.ndarray | float = 0.0) -> np.ndarray:
@@ -58,6 +60,7 @@ def to_image(path: Path, stored: Stored) -> Image:
         warnings=stored.warnings,
         source=stored.source,
         facing_known=stored.facing_known,
+        origin=stored.origin,
     )
 
 
@@ -73,6 +76,7 @@ def to_diffusion_image(path: Path, stored: Stored) -> DiffusionImage:
         to_ras=stored.to_ras,
         warnings=stored.warnings,
         source=stored.source,
+        origin=stored.origin,
     )
 
 

@@ -14,15 +14,15 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
 from cordseg.edited_mask import EditedMask
 from cordseg.errors import RefusedError
-from cordseg.image import Image
-from cordseg.io.corrections import from_dict, to_dict
+from cordseg.image import Image, as_images, main_image
 from cordseg.mrml import segments, tables, volumes
 from cordseg.mrml.moving import moved
 from cordseg.mrml.packages import ensureReader
 from cordseg.mrml.study import VOLUME, Study
 from cordseg.mrml.volumes import Node
 from cordseg.mrml.worklist import WorklistReview
-from cordseg.workflows import Workflow
+from cordseg.results.corrections_json import from_dict, to_dict
+from cordseg.workflow import AnyWorkflow
 
 UNDO_STEPS = 50
 PAINTED = "painted"
@@ -32,7 +32,7 @@ PAINTED = "painted"
 class WorkflowLogic(ScriptedLoadableModuleLogic):
     """Runs a workflow on the chosen volume. Each volume has its own parameters, corrections and nodes."""
 
-    workflow: ClassVar[Workflow]
+    workflow: ClassVar[AnyWorkflow]
     maskFields: ClassVar[tuple[str, ...]] = ("masks",)
     """The fields of its corrections that hold edited segments."""
 
@@ -64,7 +64,8 @@ class WorkflowLogic(ScriptedLoadableModuleLogic):
         self._resultKey: Any = None
         self._segmentsKey: Any = None
         self._image: Any = None
-        self._pipeline = self._result = None
+        self._pipeline: Any = None
+        self._result: Any = None
         self._checksums: dict[str, int] = {}
 
     # The scan
@@ -86,7 +87,7 @@ class WorkflowLogic(ScriptedLoadableModuleLogic):
         """Read a scan as the command line does, with the same reader options, and choose it."""
         path = Path(path).absolute()
         ensureReader(path)
-        return self.addScan(self.workflow.read(path, options), path.name, path=path, options=options)
+        return self.addScan(main_image(self.workflow.read(path, options)), path.name, path=path, options=options)
 
     def addScan(self, image: Image, name: str, **reading: Any) -> Node:
         volume = volumes.addVolume(image, name, **reading)
@@ -157,7 +158,7 @@ class WorkflowLogic(ScriptedLoadableModuleLogic):
 
     @property
     def corrections(self) -> Any:
-        return _parsed(self.workflow.corrections, self.study.node.GetParameter("Corrections"))
+        return _parsed(self.workflow, self.study.node.GetParameter("Corrections"))
 
     def setCorrections(self, corrections: Any, remember: bool = True) -> None:
         """Replace all corrections. If the workflow refuses them, the result that there was stays."""
@@ -212,7 +213,7 @@ class WorkflowLogic(ScriptedLoadableModuleLogic):
         """The workflow's pipeline on the chosen volume. It keeps its stages' results."""
         image, parameters = self.image, self.parameters
         if (image, parameters) != self._pipelineKey:
-            self._pipeline = self.workflow.part("pipeline").Pipeline(image, parameters)
+            self._pipeline = self.workflow.pipeline(as_images(image), parameters)
             self._pipelineKey = (image, parameters)
         return self._pipeline
 
@@ -367,21 +368,21 @@ class WorkflowLogic(ScriptedLoadableModuleLogic):
 
     def export(self, folder: str | PathLike[str]) -> None:
         """Write the files that the command line writes."""
-        from cordseg.io.results import write_result
+        from cordseg.results.writing import write_files
 
         self.requireResult()
         self.measureEdits()
         scan, options = volumes.fileOf(self.volume, self.image)
-        write_result(self.result, folder, scan, options, name="" if scan else self.volume.GetName())
+        write_files(self.workflow, self.result, folder, scan, options, name="" if scan else self.volume.GetName())
 
 
 @lru_cache(maxsize=4)
-def _parsed(kind: type, text: str) -> Any:
-    return from_dict(kind, json.loads(text)) if text else kind()
+def _parsed(workflow: AnyWorkflow, text: str) -> Any:
+    return from_dict(workflow.corrections, json.loads(text)) if text else workflow.corrections()
 
 
 def _figures(result: Any) -> str:
     """What a person confirms, apart from the corrections, which move when a transform is hardened."""
-    from cordseg.io.results.review import fingerprint
+    from cordseg.results.review import fingerprint
 
     return fingerprint(result).partition(":")[2]

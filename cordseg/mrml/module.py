@@ -1,13 +1,14 @@
 """What both modules do when Slicer starts."""
 
+from collections.abc import Callable
 from typing import Any
 
 import slicer
 from slicer.i18n import translate
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
+from cordseg.image import Image
 from cordseg.mrml import views, volumes
-from cordseg.workflows import Workflow
 
 EXTENSION = "SpinalCordSeg"
 
@@ -45,11 +46,11 @@ class WorkflowModule(ScriptedLoadableModule):
             **source,
         )
 
-    def registerPhantom(self, name: str, thumbnail: str, workflow: Workflow, **keywords: Any) -> None:
-        """List a phantom in Sample Data. It is made on the spot, with the keywords of `make_phantom`."""
+    def registerPhantom(self, name: str, thumbnail: str, make_image: Callable[[], Image]) -> None:
+        """List a phantom in Sample Data. It is made on the spot."""
 
         def make(_source: Any) -> volumes.Node:
-            volume = volumes.addVolume(workflow.part("phantom").make_phantom(**keywords).image, name)
+            volume = volumes.addVolume(make_image(), name)
             slicer.util.setSliceViewerLayers(background=volume, fit=True)
             return volume
 

@@ -9,8 +9,8 @@ import vtk
 from slicer.i18n import tr as _
 from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
-from cordseg.edited_mask import bounding_box
 from cordseg.errors import RefusedError
+from cordseg.grids import bounding_box
 from cordseg.mrml.study import Study, removeNode
 from cordseg.mrml.volumes import Node, ijkToRas
 from cordseg.result import Segmentation
@@ -101,8 +101,7 @@ def writeSegmentation(study: Study, segmentation: Segmentation, keep: Collection
                 segment.SetName(each.name)
                 segment.SetColor(*np.divide(each.colour, 255))
                 segment.SetLabelValue(each.value)
-                if each.terminology:
-                    segment.SetTag(slicer.vtkSegment.GetTerminologyEntryTagName(), each.terminology)
+                segment.SetTag(slicer.vtkSegment.GetTerminologyEntryTagName(), each.coding.slicer_entry)
                 segment.AddRepresentation(LABEL_MAP, labels)
                 segments.AddSegment(segment, each.name)
                 written[each.name] = checksum(layer == each.value)

@@ -97,7 +97,7 @@ class WorklistReview:
         logic.setCorrections(replace(case.corrections, confirmed=False), remember=False)
         self.markSaved()
         # The scan's file, or this software, may have changed since a person confirmed it.
-        settled = stored_review(logic.workflow, entry.folder, case.image).settle(logic.run())
+        settled = stored_review(logic.workflow, entry.folder, case.images).settle(logic.run())
         if settled.corrections.confirmed:
             logic.segment()
             logic.setCorrections(settled.corrections, remember=False)

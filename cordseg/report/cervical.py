@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from cordseg.cervical.masks import BODY_COLOUR, CANAL_COLOUR, CORD_COLOUR, DISC_COLOUR
 from cordseg.cervical.measures import HEALTHY, HEALTHY_SOURCE
 from cordseg.cervical.result import CervicalResult
+from cordseg.cervical.segments import BODY_COLOUR, CANAL_COLOUR, CORD_COLOUR, DISC_COLOUR
 from cordseg.report.chart import BLUE, VERMILION, Curve, chart, colour_key
 from cordseg.report.figure import WHITE, Figure, Label, Line, Raster, grey_levels
-from cordseg.report.findings import number
 from cordseg.report.markup import Colour, Markup, join, tag
 from cordseg.report.page import Content, column, key_figures, note, section, table
+from cordseg.report.words import number
 
 HEIGHT_PX, LABEL_PX = 800, 24
 ASPECT = 0.8

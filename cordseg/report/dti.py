@@ -11,9 +11,9 @@ from cordseg.dti.result import DtiResult
 from cordseg.dti.segments import CORD, DORSAL_COLUMN, HEMORRHAGE, PARTS, SEGMENTS, SPARED
 from cordseg.report.chart import BLUE, GREEN, INK, VERMILION, Curve, chart, colour_key
 from cordseg.report.figure import Figure, Label, Raster, grey_levels
-from cordseg.report.findings import number
 from cordseg.report.markup import Markup, join, tag
 from cordseg.report.page import Content, TableColumn, column, key_figures, mean_column, note, section, table
+from cordseg.report.words import number
 
 COLOURS = {segment.name: segment.colour for segment in SEGMENTS}
 OUTLINED = (CORD, SPARED, DORSAL_COLUMN, HEMORRHAGE)

@@ -7,10 +7,9 @@ from typing import Any
 from cordseg import __version__
 from cordseg.parameters import BaseParameters
 from cordseg.report.figure import Figure
-from cordseg.report.findings import decision, number
 from cordseg.report.markup import Markup, join, tag
 from cordseg.report.style import STYLE
-from cordseg.workflows import WORKFLOWS
+from cordseg.report.words import decision, number
 
 PRINTED_LINE_LETTERS = 110
 TIMES = " \N{MULTIPLICATION SIGN} "
@@ -105,10 +104,9 @@ def document(title: str, body: Any, provenance: str) -> str:
     return "<!DOCTYPE html>\n" + tag("html", head, tag("body", body, footer), lang="en") + "\n"
 
 
-def scan_page(content: Content, finding: str, record: Mapping[str, Any], parameters: BaseParameters) -> str:
+def scan_page(title: str, content: Content, finding: str, record: Mapping[str, Any], parameters: BaseParameters) -> str:
     """The finding first, then any reason to doubt it, then the evidence."""
     scan, confirmed, excluded = record["input"], record["confirmed"], record["excluded"]
-    title = WORKFLOWS[record["workflow"]].title
     state = badge(state_of(record["status"], confirmed, excluded))
     header = tag(
         "header",

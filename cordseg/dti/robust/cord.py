@@ -7,7 +7,8 @@ from scipy import ndimage
 
 from cordseg.dti.cem import classify
 from cordseg.dti.robust.hemorrhage import find_hemorrhage
-from cordseg.dti.shapes import EIGHT, bounds, convex_hull, filled, groups_with, heaviest, local_mean, within
+from cordseg.dti.shapes import EIGHT, convex_hull, filled, groups_with, heaviest, local_mean, within
+from cordseg.grids import bounding_box
 
 WINDOW_RADII = 2.4
 """Half the side of the window worked in: room for a flat cord, off centre, with its CSF."""
@@ -152,7 +153,7 @@ def _without_roots(mask: np.ndarray, pixel: np.ndarray) -> np.ndarray:
     """An opening that gives back the outline's last pixel, so that it trims roots without rounding the cord."""
     kept = np.zeros_like(mask)
     if mask.any():
-        box, reach = bounds(mask, 1), ROOT_RADII * np.sqrt(mask.sum() / np.pi)
+        box, reach = bounding_box(mask, 1), ROOT_RADII * np.sqrt(mask.sum() / np.pi)
         cores = ndimage.distance_transform_edt(mask[box], pixel) > reach
         lobes = groups_with(cores, cores, MIN_LOBE * heaviest(cores).sum())
         kept[box] = mask[box] & within(lobes, reach + LAST_PIXEL, pixel)

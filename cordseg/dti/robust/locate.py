@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import ndimage
 
-from cordseg.dti.shapes import bounds
+from cordseg.grids import bounding_box
 
 SIGMAS = (1.5, 1.5 * 2**0.5)
 """Pixels: the two scales tried at each halving of the picture."""
@@ -86,7 +86,7 @@ def find_tracks(likeness: np.ndarray, pixel: np.ndarray) -> Iterator[Track]:
 def dominates(cord: np.ndarray, b0: np.ndarray, mean_dwi: np.ndarray) -> bool:
     """Whether an outlined stack is the main tissue of its kind nearby, as a nerve root beside the cord is not."""
     width = max(np.sqrt(cord.sum(axis=(1, 2)).max()), MIN_WIDTH)
-    box = bounds(cord, np.array([0, 1, 1]) * int(RIVAL_WIDTHS * width))
+    box = bounding_box(cord, np.array([0, 1, 1]) * int(RIVAL_WIDTHS * width))
     tissue = np.minimum(mean_dwi[box], b0[box] - mean_dwi[box])
     return bool(cord.sum() > MIN_DOMINANCE * np.sum(tissue > RIVAL_LEVEL * np.median(tissue[cord[box]])))
 

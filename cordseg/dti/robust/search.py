@@ -12,7 +12,7 @@ from cordseg.dti.robust.cord import Outline, outline, settle, window
 from cordseg.dti.robust.locate import Track, cord_likeness, dominates, find_tracks
 from cordseg.dti.robust.white_matter import WhiteMatter, excess_diffusivity, find_white_matter
 from cordseg.dti.scan import FittedScan
-from cordseg.dti.stack import Box
+from cordseg.grids import Box
 
 TRIAL_SLICES = 12
 """A track is judged on at most so many slices, evenly spread, so that a long scan with no cord is refused quickly."""

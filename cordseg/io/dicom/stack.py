@@ -7,6 +7,7 @@ import numpy as np
 
 from cordseg.errors import RefusedError
 from cordseg.io.dicom.frames import Frame
+from cordseg.io.dicom.origins import origin_of
 from cordseg.io.dicom.pixels import read_pixels
 from cordseg.io.dicom.series import Series
 from cordseg.io.gradients import UNWEIGHTED_B, rotated
@@ -38,7 +39,7 @@ def stack_anatomy(path: Path, series: Series, options: ScanOptions) -> Stored:
     slices, to_ras = _grid(path, series, frames, pixel_mm)
     if (repeats := max(map(len, slices))) > 1:
         raise RefusedError(f"{path}: {series} has {repeats} images of the same slice. Give one volume.")
-    return Stored(_voxels(path, slices), to_ras, source)
+    return Stored(_voxels(path, slices), to_ras, source, origin=origin_of(slices))
 
 
 def _in_order(frames: list[Frame]) -> list[list[Frame]]:
@@ -64,7 +65,7 @@ def stack_diffusion(path: Path, series: Series) -> Stored:
         raise RefusedError(f"{path}: the slices of {series} differ in their gradients. {_CONVERT}")
     slices = [[volume[key] for key in volumes[0]] for volume in volumes]
     matrices = rotated(np.array([frame.b_matrix for frame in slices[0]]), LPS_TO_RAS[:3, :3])
-    return Stored(_voxels(path, slices), to_ras, f"DICOM {series}", b_matrices=matrices)
+    return Stored(_voxels(path, slices), to_ras, f"DICOM {series}", b_matrices=matrices, origin=origin_of(slices))
 
 
 def _by_weighting(frames: list[Frame]) -> dict[tuple[bytes, int], Frame]:

@@ -12,21 +12,22 @@ from dataclasses import MISSING, fields, is_dataclass
 from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
+from cordseg.corrections import BaseCorrections
 from cordseg.errors import RefusedError
 from cordseg.io.guards import read_text
+from cordseg.workflow import C
 
 VERSION = 1
-T = TypeVar("T")
 _PLAIN = {bool: "true or false", int: "a whole number", float: "a number", str: "text", types.NoneType: "null"}
 
 
-def to_dict(corrections: Any) -> dict[str, Any]:
-    return {"version": VERSION, "workflow": _workflow(type(corrections)), "corrections": _encode(corrections)}
+def to_dict(corrections: BaseCorrections) -> dict[str, Any]:
+    return {"version": VERSION, "workflow": corrections.workflow, "corrections": _encode(corrections)}
 
 
-def from_dict(kind: type[T], data: Any, origin: str = "The corrections") -> T:
+def from_dict(kind: type[C], data: Any, origin: str = "The corrections") -> C:
     """`origin` starts each refusal."""
     if not isinstance(data, dict) or "corrections" not in data or type(data.get("version")) not in (int, float):
         raise RefusedError(f'{origin}: this is not a corrections file, with a "version" number and "corrections".')
@@ -34,19 +35,14 @@ def from_dict(kind: type[T], data: Any, origin: str = "The corrections") -> T:
         raise RefusedError(
             f"{origin}: the format version is {data['version']}, and this release reads {VERSION}. Update cordseg."
         )
-    if data.get("workflow", _workflow(kind)) != _workflow(kind):
-        raise RefusedError(f"{origin}: they are for the {_shown(data['workflow'])} workflow, not {_workflow(kind)}.")
-    if misplaced := sorted(data.keys() & get_type_hints(kind).keys()):
+    if data.get("workflow", kind.workflow) != kind.workflow:
+        raise RefusedError(f"{origin}: they are for the {_shown(data['workflow'])} workflow, not {kind.workflow}.")
+    if misplaced := sorted(data.keys() & {field.name for field in fields(kind)}):
         raise RefusedError(f'{origin}: "{misplaced[0]}" belongs inside "corrections".')
     try:
         return _decode(kind, data["corrections"], "corrections")
     except RefusedError as error:
         raise RefusedError(f"{origin}: {error}") from None
-
-
-def _workflow(kind: type) -> str:
-    """`cervical` for a class in `cordseg.cervical.corrections`."""
-    return kind.__module__.split(".")[-2]
 
 
 def read_dict(path: str | PathLike[str]) -> Any:

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from cordseg.batch.entries import Entry
-from cordseg.batch.study import Day, StudyScan, natural_order
+from cordseg.cohort.study import Day, Entry, StudyScan
 from cordseg.errors import RefusedError
-from cordseg.io.results.tables import read_table
+from cordseg.ordering import natural_order
+from cordseg.results.tables import read_table
 
 CONTROL_NAMES = ("control", "controls", "ctrl", "ctl", "sham", "shams", "uninjured", "naive", "naïve")
 SPARED_AREA, EPICENTRE_AREA = "spared_white_matter_area_mm2", "epicentre_spared_white_matter_area_mm2"

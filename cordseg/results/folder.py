@@ -5,7 +5,6 @@ a folder with an index holds a whole set, and files of two sets never lie side b
 """
 
 import glob
-import hashlib
 import json
 import logging
 import os
@@ -17,19 +16,12 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from cordseg.checksums import checksum_if_present, file_checksum
 from cordseg.errors import RefusedError
 
 WORK_PREFIX = ".cordseg-"
 
 log = logging.getLogger("cordseg")
-
-
-def file_checksum(path: Path) -> str | None:
-    """The SHA-256 of a file, or None if there is no such file."""
-    if not path.is_file():
-        return None
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def json_bytes(data: Mapping[str, Any]) -> bytes:
@@ -125,7 +117,7 @@ def _displaced(
     for path in sorted(folder.iterdir(), key=lambda path: path.name != index_name):
         if path.name == index_name:
             moves.append((path, work / "old" / path.name if read_index(path) else kept_path(path)))
-        elif path.name in our_names and (path.name, file_checksum(path)) in ours:
+        elif path.name in our_names and (path.name, checksum_if_present(path)) in ours:
             moves.append((path, work / "old" / path.name))
         elif path.name.casefold() in names:
             moves.append((path, kept_path(path)))

@@ -1,4 +1,4 @@
-"""Read anyone's segmentation: a result folder, a Slicer `.seg.nrrd`, or a label map in any format."""
+"""Read anyone's segmentation: a Slicer `.seg.nrrd`, or a label map in any format."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count, takewhile
@@ -11,7 +11,6 @@ from cordseg.errors import RefusedError
 from cordseg.io import nrrd, read_scan
 from cordseg.io.formats import Format, format_by_name
 from cordseg.io.guards import parsing
-from cordseg.io.results import SEGMENTATION
 
 LONE_MASK = "Spinal cord"
 """What a label map with a single label is taken to be, unless the user names that label."""
@@ -24,8 +23,6 @@ Labels = Mapping[int, Sequence[str]]
 
 def read_segments(path: Path, labels: Labels, pixel_size_mm: float | None = None) -> dict[str, EditedMask]:
     """The masks by name."""
-    if (path / SEGMENTATION).is_file():
-        path /= SEGMENTATION
     with parsing(path):
         keys = nrrd.keys(path) if format_by_name(path) is Format.NRRD and path.is_file() else {}
         masks = _slicer_segments(path, keys) if "Segment0_ID" in keys else _labelled(path, labels, pixel_size_mm)

@@ -1,4 +1,4 @@
-"""The files of one result. The command line, the batch and Slicer all write them with `write_result`."""
+"""The files of one result. The command line, the batch and Slicer all write them with `write_files`."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
@@ -6,31 +6,30 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from cordseg import __version__, io
+from cordseg import __version__
 from cordseg.errors import RefusedError
-from cordseg.io.results.folder import file_checksum, kept_path, read_index, replace_file, replacing, writing_to
-from cordseg.io.results.identity import identity_of
-from cordseg.io.results.review import Review
-from cordseg.io.results.tables import plain, write_table
-from cordseg.io.results.volumes import nifti, seg_nrrd
+from cordseg.image import SCAN, Image, grids
 from cordseg.report import render
 from cordseg.result import Result
-from cordseg.workflows import FILE_OPTIONS
+from cordseg.results import BATCH, CORRECTIONS, OVERLAY, REPORT, RESULT, SEGMENTATION, THUMBNAIL
+from cordseg.results.folder import kept_path, read_index, replace_file, replacing, writing_to
+from cordseg.results.identity import voxel_digest
+from cordseg.results.record import FORMAT_VERSION
+from cordseg.results.review import Review
+from cordseg.results.tables import plain, write_table
+from cordseg.results.volumes import nifti, seg_nrrd
+from cordseg.workflow import AnyWorkflow, R
 
-FORMAT_VERSION = 1
-RESULT, CORRECTIONS, SEGMENTATION = "result.json", "corrections.json", "segmentation.seg.nrrd"
-REPORT, OVERLAY, THUMBNAIL = "report.html", "overlay.png", "thumbnail.jpg"
-BATCH = "batch.json"
 
-
-def write_result(
-    result: Result,
+def write_files(
+    workflow: AnyWorkflow,
+    result: R,
     folder: str | PathLike[str],
     scan: str | PathLike[str] | None = None,
     options: Mapping[str, Any] | None = None,
     *,
     name: str = "",
-) -> Result:
+) -> R:
     """Write every output file, all or none, and return the result as written.
 
     `scan` and `options` are the path and the keywords that the image was read with, if it came from a file. `name`
@@ -41,16 +40,16 @@ def write_result(
     if read_index(folder / BATCH):
         raise RefusedError(f"{folder} holds a batch. Give this scan a folder of its own.")
     name = name or ((Path(scan).name or Path(scan).resolve().name) if scan else "")
-    identity = identity_of(result.image)
+    slabs = grids(result.images)
     source = {
         "name": name,
-        "checksum": io.checksum(Path(scan), **options) if scan else identity.voxels,
-        "source": result.image.source,
+        "checksum": workflow.checksum(Path(scan), options) if scan else voxel_digest(result.images),
         "options": {
-            key: Path(value).name if value and key in FILE_OPTIONS else value for key, value in options.items()
+            key: Path(value).name if value and key in workflow.options.file_settings() else value
+            for key, value in options.items()
         },
-        "shape": result.image.voxels.shape,
-        "spacing_mm": [plain(length) for length in result.image.spacing_mm],
+        **_described(result.image),
+        "other_images": {grid: _described(slab) for grid, slab in slabs.items() if grid != SCAN},
     }
     with writing_to(folder):
         review, warnings = _make_way(folder / CORRECTIONS, result)
@@ -64,14 +63,15 @@ def write_result(
         "warnings": result.warnings,
         "confirmed": result.corrections.confirmed,
         "excluded": result.corrections.excluded,
-        "corrected": replace(result.corrections, confirmed=False, excluded=None) != type(result.corrections)(),
+        "corrected": result.corrections.has_edits,
         "summary": {key: plain(value) for key, value in result.summary.items()},
         "input": source,
         "parameters": asdict(result.parameters),
     }
-    report = render(result, record)
+    report = render(workflow, result, record)
     with replacing(folder, RESULT, record, {CORRECTIONS: review.to_bytes()}) as new:
-        (new / SEGMENTATION).write_bytes(seg_nrrd(result.segmentation, result.image.to_ras))
+        for grid, segmentation in result.segmentations.items():
+            (new / segmentation_name(grid)).write_bytes(seg_nrrd(segmentation, slabs[grid].to_ras))
         for stem, table in result.tables.items():
             write_table(new / f"{stem}.csv", table)
         for stem, volume in result.maps.items():
@@ -82,6 +82,14 @@ def write_result(
     return result
 
 
+def segmentation_name(grid: str) -> str:
+    return SEGMENTATION if grid == SCAN else f"segmentation-{grid}.seg.nrrd"
+
+
+def _described(image: Image) -> dict[str, Any]:
+    return {"source": image.source, "shape": image.voxels.shape, "spacing_mm": [*map(plain, image.spacing_mm)]}
+
+
 def _make_way(path: Path, result: Result) -> tuple[Review, tuple[str, ...]]:
     """The review to store at `path`. What lies there now is copied aside if any of it would be lost."""
     if not path.exists():
@@ -90,7 +98,7 @@ def _make_way(path: Path, result: Result) -> tuple[Review, tuple[str, ...]]:
         before = Review.read(path, type(result.corrections))
     except RefusedError:
         before = None
-    same_scan = before is not None and before.is_for(result.image)
+    same_scan = before is not None and before.is_for(result.images)
     review = Review.of(result, before if same_scan else None)
     if before and (before.is_blank or (same_scan and before.lives_on_in(review))):
         return review, ()
@@ -98,17 +106,3 @@ def _make_way(path: Path, result: Result) -> tuple[Review, tuple[str, ...]]:
     replace_file(kept, path.read_bytes(), durable=True)
     warning = f"The folder's corrections were not made for this scan, and were not applied. They are in {kept.name}."
     return review, () if same_scan else (warning,)
-
-
-def read_record(folder: Path) -> dict[str, Any]:
-    """A folder's `result.json`. It is empty if there is no result."""
-    record = read_index(folder / RESULT)
-    if record.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
-        raise RefusedError(f"{folder / RESULT} was written by a later release of cordseg. Update cordseg to use it.")
-    return record
-
-
-def is_whole(folder: Path, record: Mapping[str, Any], suffix: str = "") -> bool:
-    """Whether the files that a record lists, or those with a suffix, are as they were written."""
-    files = record["files"].items()
-    return all(file_checksum(folder / name) == checksum for name, checksum in files if name.endswith(suffix))

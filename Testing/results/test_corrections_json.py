@@ -9,7 +9,7 @@ from cordseg.cervical.corrections import BodyMark, Corrections
 from cordseg.dti.corrections import Corrections as DtiCorrections
 from cordseg.edited_mask import EditedMask
 from cordseg.errors import RefusedError
-from cordseg.io.corrections import from_dict, read_dict, to_dict
+from cordseg.results.corrections_json import from_dict, read_dict, to_dict
 
 STORED = """{
   "version": 1,

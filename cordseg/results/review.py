@@ -5,16 +5,17 @@ Corrections hold for one scan. A confirmation holds for one result, which is kno
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from cordseg.errors import RefusedError
-from cordseg.image import Image
-from cordseg.io import corrections as corrections_json
-from cordseg.io.results.folder import json_bytes
-from cordseg.io.results.identity import ScanIdentity, identity_of
+from cordseg.image import SCAN, Images
 from cordseg.result import Cell, Result
+from cordseg.results import corrections_json
+from cordseg.results.folder import json_bytes
+from cordseg.results.identity import ScanIdentity, identities, same_scan, voxel_digest
+from cordseg.workflow import R
 
 SEEN_DECIMALS = 2
 """A person reads measures to this precision. Two computers may differ in later digits."""
@@ -43,14 +44,14 @@ def fingerprint(result: Result) -> str:
     edits = _changed(_as_stored(replace(result.corrections, confirmed=False, excluded=None)))
     settings = {name: v if isinstance(v, str) else float(v) for name, v in _changed(result.parameters).items()}
     seen = [[_as_seen(value) for value in row.values()] for row in (result.summary, *result.tables["measurements"])]
-    return f"{_digest(edits)}:{_digest(identity_of(result.image).voxels, settings, seen, result.warnings)}"
+    return f"{_digest(edits)}:{_digest(voxel_digest(result.images), settings, seen, result.warnings)}"
 
 
 @dataclass(frozen=True)
 class Review:
     corrections: Any
-    scan: ScanIdentity | None = None
-    """None in a file written by hand, which serves any scan that it is given."""
+    scans: dict[str, ScanIdentity] = field(default_factory=dict)
+    """By grid. Empty in a file written by hand, which serves any scan that it is given."""
     result: str = ""
     """The fingerprint of the result that was written beside the file: the one that `confirmed` speaks of."""
     confirmed_earlier: tuple[str, ...] = ()
@@ -61,13 +62,15 @@ class Review:
         data = corrections_json.read_dict(path)
         corrections: Any = corrections_json.from_dict(kind, data, origin=str(path))
         try:
-            scan = data.get("scan") and ScanIdentity(
-                str(data["scan"]["voxels"]), tuple(float(data["scan"]["geometry"][n]) for n in range(12))
-            )
+            stored = {SCAN: data["scan"], **data.get("other_images", {})} if data.get("scan") else {}
+            scans = {
+                name: ScanIdentity(str(own["voxels"]), tuple(float(own["geometry"][n]) for n in range(12)))
+                for name, own in stored.items()
+            }
             earlier = tuple(map(str, data.get("confirmed_earlier", ())))
         except (LookupError, TypeError, ValueError) as error:
             raise RefusedError(f'{path} is damaged: leave "scan" and "confirmed_earlier" as written.') from error
-        return cls(corrections, scan or None, str(data.get("result", "")), earlier)
+        return cls(corrections, scans, str(data.get("result", "")), earlier)
 
     @classmethod
     def of(cls, result: Result, before: "Review | None") -> "Review":
@@ -75,12 +78,13 @@ class Review:
         this = fingerprint(result)
         same_corrections = this.partition(":")[0]
         earlier = [seen for seen in (before.confirmed if before else ()) if seen.startswith(same_corrections)]
-        return cls(_as_stored(result.corrections), identity_of(result.image), this, tuple(sorted({*earlier} - {this})))
+        return cls(_as_stored(result.corrections), identities(result.images), this, tuple(sorted({*earlier} - {this})))
 
     def to_bytes(self) -> bytes:
         data = corrections_json.to_dict(self.corrections)
-        if self.scan:
-            data |= {"scan": asdict(self.scan), "result": self.result, "confirmed_earlier": self.confirmed_earlier}
+        if others := {name: asdict(identity) for name, identity in self.scans.items()}:
+            data |= {"scan": others.pop(SCAN)} | ({"other_images": others} if others else {})
+            data |= {"result": self.result, "confirmed_earlier": self.confirmed_earlier}
         return json_bytes(data)
 
     @property
@@ -92,10 +96,10 @@ class Review:
     def is_blank(self) -> bool:
         return self.corrections == type(self.corrections)() and not self.confirmed_earlier
 
-    def is_for(self, image: Image) -> bool:
-        return self.scan is None or self.scan.matches(identity_of(image))
+    def is_for(self, images: Images) -> bool:
+        return same_scan(self.scans, images)
 
-    def settle(self, result: Result) -> Result:
+    def settle(self, result: R) -> R:
         """The result of these corrections, confirmed only if it is one that the person saw."""
         confirmed = bool(self.confirmed) and fingerprint(result) in self.confirmed
         return replace(result, corrections=replace(result.corrections, confirmed=confirmed))

@@ -1,0 +1,17 @@
+"""Numbers and decisions as a reader sees them, on a page or in the terminal."""
+
+from typing import Any
+
+NOT_MEASURED = "\N{EN DASH}"
+
+
+def number(value: Any, decimals: int = 1) -> str:
+    if value is None or isinstance(value, str):
+        return value or NOT_MEASURED
+    return f"{round(value, decimals) + 0:.{decimals}f}"
+
+
+def decision(confirmed: bool, excluded: str | None) -> str:
+    if excluded is not None:
+        return f"Excluded by a person: {excluded.rstrip('.') or 'no reason given'}."
+    return "Confirmed by a person." if confirmed else "Not confirmed by a person."

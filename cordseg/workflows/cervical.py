@@ -1,0 +1,76 @@
+"""The cervical T2 workflow."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cordseg.cervical.parameters import Parameters
+from cordseg.io import checksum, find_scans, read_scan
+from cordseg.io.finding import ANATOMY
+from cordseg.io.options import ScanOptions
+from cordseg.workflow import Summary, Workflow
+
+if TYPE_CHECKING:
+    from cordseg.cervical.corrections import Corrections
+    from cordseg.cervical.pipeline import Pipeline
+    from cordseg.cervical.result import CervicalResult
+    from cordseg.image import Images
+    from cordseg.report.page import Content
+    from cordseg.result import Segment
+
+
+class Cervical(Workflow[Parameters, "Corrections", "CervicalResult"]):
+    name = "cervical"
+    title = "Cervical T2"
+    purpose = "Segment a sagittal cervical T2 scan, name its levels and measure compression."
+    scans = "A NIfTI or NRRD file, a DICOM file or folder, or a picture or folder of pictures."
+    options = ScanOptions
+
+    @property
+    def parameters(self) -> type[Parameters]:
+        return Parameters
+
+    @property
+    def corrections(self) -> type["Corrections"]:
+        from cordseg.cervical.corrections import Corrections
+
+        return Corrections
+
+    @property
+    def segments(self) -> Sequence["Segment"]:
+        from cordseg.cervical.segments import SEGMENTS
+
+        return SEGMENTS
+
+    def find(self, path: Path) -> list[Path]:
+        return find_scans(path, ANATOMY)
+
+    def read(self, path: Path, options: Mapping[str, Any]) -> "Images":
+        from cordseg.image import as_images
+
+        return as_images(read_scan(path, **options))
+
+    def checksum(self, path: Path, options: Mapping[str, Any]) -> str:
+        return checksum(path, **options)
+
+    def pipeline(self, images: "Images", parameters: Parameters) -> "Pipeline":
+        from cordseg.cervical.pipeline import Pipeline
+
+        return Pipeline(images, parameters)
+
+    def demo(self) -> tuple[str, "Images"]:
+        from cordseg.cervical.phantom import make_phantom
+        from cordseg.image import as_images
+
+        phantom = make_phantom(stenosis={"C4-C5": 0.25, "C5-C6": 0.55}, signal_change={"C5-C6": 0.6})
+        return "Phantom of a narrowed neck", as_images(phantom.image)
+
+    def finding(self, summary: Summary) -> str:
+        from cordseg.report.cervical_words import finding
+
+        return finding(summary)
+
+    def report(self, result: "CervicalResult") -> "Content":
+        from cordseg.report.cervical import content
+
+        return content(result)
