@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from cordseg.comparison import compare
     from cordseg.io import read_diffusion, read_scan
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "RefusedError",
     "Worklist",
