@@ -73,6 +73,7 @@ class AngledImage:
 Images = Mapping[str, Image | AngledImage]
 """What a workflow takes, by name: `SCAN` first, then any that go with it, such as `axial`."""
 SCAN = "scan"
+AXIAL = "axial"
 
 
 def as_images(given: Image | AngledImage | Images) -> Images:

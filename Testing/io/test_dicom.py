@@ -103,16 +103,14 @@ def study(request, tmp_path):
 def test_a_study_gives_each_workflow_its_series_and_names_it(study):
     image = read_scan(study)
     assert_same(image, SCAN)
-    assert image.source == "DICOM series 4 t2_tse_sag (sagittal, TR 3300 ms, TE 95 ms, 5 images)"
+    assert image.source == "DICOM series 4 (sagittal, TR 3300 ms, TE 95 ms, 5 images)"
     assert_same(read_scan(study / "DICOMDIR"), SCAN)
     assert_same(read_diffusion(study), DWI)
 
 
 def test_several_that_fit_are_listed_and_one_can_be_chosen(study):
     write_dicom(OTHER, study / "again", number=9, SeriesDescription="t2_tse_sag repeat")
-    with pytest.raises(
-        RefusedError, match=r"2 sagittal T2 series.*--series.*series 4 t2_tse_sag .*; series 9 .*repeat"
-    ):
+    with pytest.raises(RefusedError, match=r"2 sagittal T2 series.*--series.*series 4 .*; series 9 "):
         read_scan(study)
     assert_same(read_scan(study, series=4), SCAN)
     assert_same(read_scan(study, series="REPEAT"), OTHER)

@@ -1,10 +1,12 @@
 """The limits on input, and the refusals that every reader shares."""
 
 import json
+import logging
 import math
+import threading
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from cordseg.errors import RefusedError
@@ -32,6 +34,36 @@ def damaged(path: Path, how: str = "") -> RefusedError:
     return RefusedError(f"{path} is damaged or cut short{how and ': ' + how}. Copy or export it again.")
 
 
+class _Quiet:
+    """Silences warnings and pydicom's log, which quote the values that they find odd: a patient's name may be one.
+
+    Both are settings of the whole process, so the first thread to enter changes them and the last restores them.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._readers, self._undo = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._readers:
+                self._undo.enter_context(warnings.catch_warnings(action="ignore"))
+                logger = logging.getLogger("pydicom")
+                logger.handlers = logger.handlers or [logging.NullHandler()]  # as pydicom has it, once imported
+                self._undo.callback(setattr, logger, "propagate", logger.propagate)
+                self._undo.callback(setattr, logger, "handlers", logger.handlers)
+                logger.propagate, logger.handlers = False, [logging.NullHandler()]
+            self._readers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._readers -= 1
+            if not self._readers:
+                self._undo.close()
+
+
+quiet = _Quiet()
+
+
 @contextmanager
 def parsing(path: Path) -> Iterator[None]:
     """Turn whatever a parser raises on a bad file into a refusal that names it.
@@ -39,7 +71,7 @@ def parsing(path: Path) -> Iterator[None]:
     The libraries raise many types, and their messages and warnings may quote a patient's details: none is passed on.
     """
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with quiet:
             yield
     except (RefusedError, ImportError):
         raise

@@ -6,6 +6,7 @@ from cordseg.parameters import BaseParameters, parameter
 
 USUAL_SLICE_SPACING_MM = 3.33
 """A clinical sagittal stack, as in the cervical paper: 3 mm slices with gaps of 0.33 mm."""
+NO_AXIAL = "none"
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,27 @@ class ScanOptions(_SeriesOptions):
         limits=(0.05, 20),
         rare=True,
     )
+
+
+@dataclass(frozen=True)
+class StudyOptions(ScanOptions):
+    axial: str = parameter(
+        "",
+        "Axial file",
+        "An axial T2 or T2* series from the same sitting: a NIfTI or NRRD file, or a DICOM folder.",
+        names_file=True,
+    )
+    axial_series: str = parameter(
+        "",
+        "Axial series",
+        "Which axial series of a DICOM study to read: its number, a part of its description, or none. "
+        "Empty: the one that fits.",
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("series", "axial_series"):
+            object.__setattr__(self, name, str(getattr(self, name)).strip())
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """From a path to an image, by way of the format's reader."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from os import PathLike
@@ -16,6 +17,7 @@ from cordseg.io.options import USUAL_SLICE_SPACING_MM, ScanOptions
 
 if TYPE_CHECKING:
     from cordseg.image import DiffusionImage, Image
+    from cordseg.origin import Origin
 
 AnyPath = str | PathLike[str]
 
@@ -86,7 +88,28 @@ def checksum(path: AnyPath, *, bval: AnyPath | None = None, bvec: AnyPath | None
             digests = [file_checksum(file) for file in dict.fromkeys(files)]
         else:
             digests = [file_checksum(file) for file in reader(kind).files(place)]
+    return combined(digests)
+
+
+def combined(digests: list[str]) -> str:
+    """One checksum for several files."""
     return digests[0] if len(digests) == 1 else hashlib.sha256(" ".join(digests).encode()).hexdigest()
+
+
+def origins_of(path: AnyPath) -> list["Origin"]:
+    """Whose scan this is and when it was taken, from a few of its headers. Empty unless it is readable DICOM."""
+    with suppress(RefusedError), parsing(Path(path)):
+        kind, place = identify(Path(path))
+        if kind is Format.DICOM:
+            from cordseg.io.dicom.patients import origins_in
+
+            return origins_in(place)
+    return []
+
+
+def names_patient(text: str, scan: AnyPath) -> bool:
+    """Whether a text, such as the name of a DICOM scan's folder or file, holds its patient's name, ID or birth date."""
+    return any(origin.patient.is_named_in(text) for origin in origins_of(scan))
 
 
 def _text(series: str | int | None) -> str:

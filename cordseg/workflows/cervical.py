@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cordseg.cervical.parameters import Parameters
-from cordseg.io import checksum, find_scans, read_scan
+from cordseg.io import checksum, find_scans
 from cordseg.io.finding import ANATOMY
-from cordseg.io.options import ScanOptions
+from cordseg.io.options import StudyOptions
+from cordseg.io.reading import combined
 from cordseg.workflow import Summary, Workflow
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ class Cervical(Workflow[Parameters, "Corrections", "CervicalResult"]):
     title = "Cervical T2"
     purpose = "Segment a sagittal cervical T2 scan, name its levels and measure compression."
     scans = "A NIfTI or NRRD file, a DICOM file or folder, or a picture or folder of pictures."
-    options = ScanOptions
+    options = StudyOptions
 
     @property
     def parameters(self) -> type[Parameters]:
@@ -46,12 +47,13 @@ class Cervical(Workflow[Parameters, "Corrections", "CervicalResult"]):
         return find_scans(path, ANATOMY)
 
     def read(self, path: Path, options: Mapping[str, Any]) -> "Images":
-        from cordseg.image import as_images
+        from cordseg.io.planes import read_planes
 
-        return as_images(read_scan(path, **options))
+        return read_planes(path, StudyOptions(**{name: value for name, value in options.items() if value}))
 
     def checksum(self, path: Path, options: Mapping[str, Any]) -> str:
-        return checksum(path, **options)
+        others = [options[name] for name in StudyOptions.file_settings() if options.get(name)]
+        return combined([checksum(file) for file in (path, *others)])
 
     def pipeline(self, images: "Images", parameters: Parameters) -> "Pipeline":
         from cordseg.cervical.pipeline import Pipeline

@@ -1,12 +1,10 @@
 """DICOM headers as a flat list of frames, so that classic and enhanced multi-frame files look alike."""
 
 import hashlib
-import logging
 import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,16 +15,21 @@ import pydicom
 from pydicom.dataset import Dataset
 from pydicom.filereader import read_partial
 from pydicom.tag import Tag
-from pydicom.uid import DeflatedExplicitVRLittleEndian
+from pydicom.uid import (
+    DeflatedExplicitVRLittleEndian,
+    EnhancedMRImageStorage,
+    LegacyConvertedEnhancedMRImageStorage,
+    MRImageStorage,
+)
 
 from cordseg.errors import RefusedError
 from cordseg.io.formats import is_dicom
 from cordseg.io.gradients import b_matrices
 from cordseg.io.guards import MAX_FILES, check_size, damaged, parsing
 
-_IDENTIFIERS = ("PatientName", "PatientID", "PatientBirthDate", "AccessionNumber", "OtherPatientIDs")
 _IMAGE_CLASSES = re.compile(r"1\.2\.840\.10008\.5\.1\.4\.1\.1\.(2|2\.1|4|4\.1|4\.4|7)")
 """CT, MR and secondary capture: a file of these without pixels is cut short, where a report never had any."""
+_MR_CLASSES = (MRImageStorage, EnhancedMRImageStorage, LegacyConvertedEnhancedMRImageStorage)
 _IMAGE_GROUP = 0x0028
 _AXIAL = (1, 0, 0, 0, 1, 0)
 MAX_INFLATED_BYTES = 256 << 20
@@ -79,11 +82,25 @@ class Frame:
         values = self.vector("ImageOrientationPatient")
         if values is None or not values.any():
             return None
-        if np.array_equal(values, _AXIAL) and (self.position is None or not self.position[:2].any()):
+        # An MR image must state its true plane (DICOM PS3.3, A.4 and A.36). A secondary capture need not.
+        at_origin = self.position is None or not (self.position[:2].any() or self.get("SOPClassUID") in _MR_CLASSES)
+        if np.array_equal(values, _AXIAL) and at_origin:
             return None
         return values.reshape(2, 3) / np.linalg.norm(values.reshape(2, 3), axis=1, keepdims=True)
 
-    @property
+    @cached_property
+    def normal(self) -> np.ndarray:
+        """Zero if it has no plane."""
+        return np.zeros(3) if self.cosines is None else np.cross(*self.cosines)
+
+    @cached_property
+    def centre(self) -> np.ndarray:
+        """The middle of the picture; NaN if it has no place in the body."""
+        if self.position is None or self.cosines is None or self.pixel_mm is None:
+            return np.full(3, np.nan)
+        return self.position + (np.array(self.shape[::-1]) - 1) / 2 * self.pixel_mm @ self.cosines
+
+    @cached_property
     def pixel_mm(self) -> np.ndarray | None:
         """Along a row, then down a column: the reverse of the header's order."""
         values = self.vector("PixelSpacing")
@@ -99,6 +116,10 @@ class Frame:
         """What tells one study from another. Where an anonymiser removed the UID, only the folder is left."""
         uid = str(self.get("StudyInstanceUID") or self.path.parent)
         return uid, str(self.get("PatientID")), str(self.get("PatientName"))
+
+    @property
+    def frame_of_reference(self) -> str:
+        return str(self.get("FrameOfReferenceUID") or "")
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -119,24 +140,8 @@ class Frame:
 
     @property
     def description(self) -> str:
-        """The series' description, unless someone typed the patient's details into it."""
-        text = re.sub(r"\s+", " ", str(self.get("SeriesDescription", "ProtocolName") or ""))
-        details = re.findall(r"[^\W_]{2,}", " ".join(str(self.get(keyword) or "") for keyword in _IDENTIFIERS).lower())
-        parts = re.findall(r"[^\W_]+", text.lower())
-        named = any(detail in parts or (len(detail) > 3 and detail in text.lower()) for detail in details)
-        return "" if named or not text.isprintable() else text[:64]
-
-
-@contextmanager
-def quiet() -> Iterator[None]:
-    """pydicom logs the values that it finds odd, and a patient's name may be one."""
-    logger = logging.getLogger("pydicom")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)
-    try:
-        yield
-    finally:
-        logger.setLevel(level)
+        """Free text, which may name the patient: it is searched, and never written anywhere."""
+        return re.sub(r"\s+", " ", str(self.get("SeriesDescription", "ProtocolName") or ""))
 
 
 def read_header(path: Path, brief: bool = False) -> Dataset:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,10 +15,13 @@ from cordseg.io.gradients import UNWEIGHTED_B
 from cordseg.io.guards import parsing
 from cordseg.io.slices import even_step, group_by_position
 
+T = TypeVar("T")
+
 SAME_COSINE = 2e-3
 """Direction cosines of one stack differ by less than this, however coarsely they were rounded."""
 SAME_ECHO_MS = 2.0
 """The slices of one stack may differ this much in echo time. The echoes of a spin echo lie further apart."""
+_REPEAT_COUNTERS = ("AcquisitionNumber", "TemporalPositionIdentifier", "TemporalPositionIndex", "EchoNumbers")
 _NOT_MAGNITUDE = {"P", "PHASE", "R", "REAL", "I", "IMAGINARY"}
 _DIXON = {"W": "water", "WATER": "water", "F": "fat", "FAT": "fat", "IP": "in phase", "IN_PHASE": "in phase"}
 _DIXON |= {"OP": "opposed phase", "OUT_PHASE": "opposed phase", "OPP_PHASE": "opposed phase"}
@@ -29,8 +32,13 @@ class Series:
     key: str
     """What `--series` takes: the series number, with `.1`, `.2` where parts or studies share it."""
     frames: list[Frame]
+    part_keys: tuple[str, ...] = ()
+    """Those of the slabs that it was joined from."""
 
-    @property
+    def answers_to(self, wanted: str) -> bool:
+        return any(wanted in (key, key.partition(".")[0]) for key in (self.key, *self.part_keys))
+
+    @cached_property
     def identity(self) -> tuple[int, str, str]:
         """The same for all parts of one DICOM series."""
         return _identity(self.first)
@@ -45,8 +53,17 @@ class Series:
 
     @property
     def plane(self) -> str:
-        cosines = self.first.cosines
-        return "" if cosines is None else ("sagittal", "coronal", "axial")[np.abs(np.cross(*cosines)).argmax()]
+        normal = self.first.normal
+        return ("sagittal", "coronal", "axial")[np.abs(normal).argmax()] if normal.any() else ""
+
+    @cached_property
+    def centres(self) -> np.ndarray:
+        """The middle of each frame, of shape (frames, 3), in LPS millimetres."""
+        return np.array([frame.centre for frame in self.frames])
+
+    @property
+    def is_placed(self) -> bool:
+        return bool(np.isfinite(self.centres).all())
 
     @property
     def echo_ms(self) -> float:
@@ -61,7 +78,7 @@ class Series:
         return any(frame.b_value > UNWEIGHTED_B for frame in self.frames)
 
     def __str__(self) -> str:
-        """Built from technical attributes alone, and the description only if that names nobody."""
+        """Numbers and our own words alone: any text in a header may name the patient."""
         repetition_ms, count = self.first.number("RepetitionTime"), len(self.frames)
         facts = [
             self.plane,
@@ -70,8 +87,7 @@ class Series:
             f"TE {self.echo_ms:.0f} ms" if self.echo_ms else "",
             f"{count} image{'s' * (count > 1)}",
         ]
-        description = self.first.description
-        return f"series {self.key}{description and ' ' + description} ({', '.join(filter(None, facts))})"
+        return f"series {self.key} ({', '.join(filter(None, facts))})"
 
 
 def _echo_ms(frame: Frame) -> float:
@@ -95,20 +111,20 @@ def _identity(frame: Frame) -> tuple[int, str, str]:
         )
 
 
-def _grouped(frames: Iterable[Frame], key: Callable[[Frame], Hashable]) -> list[list[Frame]]:
+def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     groups = defaultdict(list)
-    for frame in frames:
-        groups[key(frame)].append(frame)
+    for item in items:
+        groups[key(item)].append(item)
     return list(groups.values())
 
 
 def split_series(frames: list[Frame]) -> list[Series]:
-    named = _grouped(frames, _identity)
-    parts = [part for series in named if len(series) > 1 for part in _parts(series)]
+    named = grouped(frames, _identity)
+    parts = [part for series in named if len(series) > 1 for part in split_parts(series)]
     # Some anonymisers give each file a series of its own. Three slices lie evenly only if they belong together.
-    for lone in _grouped((series[0] for series in named if len(series) == 1), lambda frame: frame.path.parent):
-        for part in _parts(lone):
-            parts += [part] if _count_even_slices(part) > 2 else [[frame] for frame in part]
+    for lone in grouped((series[0] for series in named if len(series) == 1), lambda frame: frame.path.parent):
+        for part in split_parts(lone):
+            parts += [part] if count_even_slices(part) > 2 else [[frame] for frame in part]
     stacks = [stack for part in parts for scan in _scans(part) for stack in _acquisitions(scan)]
     stacks.sort(key=lambda stack: _identity(stack[0]))
     numbers = [_identity(stack[0])[0] for stack in stacks]
@@ -120,7 +136,7 @@ def split_series(frames: list[Frame]) -> list[Series]:
     return found
 
 
-def _parts(frames: list[Frame]) -> list[list[Frame]]:
+def split_parts(frames: list[Frame]) -> list[list[Frame]]:
     parts = defaultdict(list)
     echoes: list[Any] = []
     planes: list[Any] = []
@@ -140,7 +156,7 @@ def _number_among(known: list[Any], value: Any, tolerance: float) -> int:
     return len(known) - 1
 
 
-def _count_even_slices(frames: list[Frame]) -> int:
+def count_even_slices(frames: list[Frame]) -> int:
     """The number of slices, or 0 if they make no even stack."""
     cosines = frames[0].cosines
     if cosines is None or any(frame.position is None for frame in frames):
@@ -161,20 +177,20 @@ def _scans(frames: list[Frame]) -> list[list[Frame]]:
         times = (frame.number(keyword) for keyword in ("RepetitionTime", "InversionTime"))
         return frame.path.parent, str(frame.get("SeriesDescription")), *times
 
-    if any(frame.b_value for frame in frames) or _count_even_slices(frames) == len(frames):
+    if any(frame.b_value for frame in frames) or count_even_slices(frames) == len(frames):
         return [frames]
-    scans = _grouped(frames, protocol)
-    return scans if all(_count_even_slices(scan) == len(scan) > 1 for scan in scans) else [frames]
+    scans = grouped(frames, protocol)
+    return scans if all(count_even_slices(scan) == len(scan) > 1 for scan in scans) else [frames]
 
 
 def _acquisitions(frames: list[Frame]) -> list[list[Frame]]:
     """Repeats of a stack in one series, apart. Acquisitions that interleave, or that differ in weighting, are one."""
 
     def repeat(frame: Frame) -> tuple[float, ...]:
-        return tuple(map(frame.number, ("AcquisitionNumber", "TemporalPositionIdentifier", "EchoNumbers")))
+        return tuple(map(frame.number, _REPEAT_COUNTERS))
 
     places = {str(frame.get("ImagePositionPatient")) for frame in frames}
     if len(places) in (1, len(frames)) or any(frame.b_value for frame in frames):
         return [frames]
-    repeats = _grouped(sorted(frames, key=repeat), repeat)
+    repeats = grouped(sorted(frames, key=repeat), repeat)
     return repeats if all(len(each) == len(places) for each in repeats) else [frames]
