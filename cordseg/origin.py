@@ -25,6 +25,7 @@ class Patient:
     id: str = ""
     name: str = ""
     birth_date: datetime.date | None = None
+    sex: str = ""
     other_ids: tuple[str, ...] = field(default=(), compare=False)
     """Further numbers that lead to the patient, such as the accession number."""
 

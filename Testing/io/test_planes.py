@@ -165,6 +165,17 @@ def test_an_axial_file_goes_beside_the_scan_and_into_the_checksum(tmp_path):
         read(scan, axial=other)
 
 
+def test_masks_follow_the_scan_and_count_in_the_checksum(tmp_path):
+    scan, mask = save(frames_of(SAGITTAL), tmp_path / "scan"), tmp_path / "mask.nii"
+    mask.write_bytes(nifti(SLABS[0].voxels, SLABS[0].to_ras))
+    images = read(scan, canal_mask=mask)
+    assert list(images) == ["scan", "canal_mask"]
+    assert_same(images["canal_mask"], SLABS[0])
+    assert CERVICAL.checksum(scan, {"canal_mask": mask}) != CERVICAL.checksum(scan, {})
+    with pytest.raises(RefusedError, match="cannot serve as a mask"):
+        read(scan, cord_mask=scan)
+
+
 def test_a_series_from_another_sitting_asks_for_review(tmp_path):
     other = save(axial(SLABS, study="2"), tmp_path / "axial")
     assert "one sitting" in read(tmp_path / "scan", frames_of(SAGITTAL), axial=other)["axial"].slabs[0].warnings[0]

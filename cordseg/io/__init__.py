@@ -4,6 +4,6 @@ Importing this package loads only the standard library; a format's reader and li
 """
 
 from cordseg.io.finding import find_scans
-from cordseg.io.reading import checksum, names_patient, origins_of, read_diffusion, read_scan
+from cordseg.io.reading import checksum, origins_of, read_diffusion, read_scan
 
-__all__ = ["checksum", "find_scans", "names_patient", "origins_of", "read_diffusion", "read_scan"]
+__all__ = ["checksum", "find_scans", "origins_of", "read_diffusion", "read_scan"]

@@ -1,4 +1,4 @@
-"""A neck's scan together with its axial series, from one DICOM study or from two files."""
+"""A neck's scan together with what goes with it: an axial series, from its study or another file, and masks."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,20 @@ from cordseg.io.stored import to_image
 from cordseg.origin import Origin
 
 
-def read_planes(path: Path, options: StudyOptions) -> Images:
+def read_neck(path: Path, options: StudyOptions) -> Images:
+    """`scan`, then those of `axial`, `cord_mask` and `canal_mask` that there are."""
+    masks = {"cord_mask": options.cord_mask, "canal_mask": options.canal_mask}
+    return {**_read_planes(path, options), **{name: _read_mask(Path(file)) for name, file in masks.items() if file}}
+
+
+def _read_mask(path: Path) -> Image:
+    with parsing(path):
+        if identify(path)[0] not in (Format.NIFTI, Format.NRRD):
+            raise RefusedError(f"{path} cannot serve as a mask. Give a NIfTI or NRRD file.")
+    return read_scan(path)
+
+
+def _read_planes(path: Path, options: StudyOptions) -> Images:
     """`scan`, and `axial` if there is a second series. A doubt about the axial one says that it is about that."""
     scan, axial = _read_study(path, options)
     if options.axial and options.axial_series.lower() != NO_AXIAL:

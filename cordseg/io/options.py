@@ -51,6 +51,18 @@ class StudyOptions(ScanOptions):
         "Which axial series of a DICOM study to read: its number, a part of its description, or none. "
         "Empty: the one that fits.",
     )
+    cord_mask: str = parameter(
+        "",
+        "Cord mask",
+        "A mask of the cord, made by another tool. It is measured instead of the automatic outline.",
+        names_file=True,
+    )
+    canal_mask: str = parameter(
+        "",
+        "Canal mask",
+        "A mask of the canal (dural sac), made by another tool. It is measured instead of the automatic outline.",
+        names_file=True,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -107,11 +107,6 @@ def origins_of(path: AnyPath) -> list["Origin"]:
     return []
 
 
-def names_patient(text: str, scan: AnyPath) -> bool:
-    """Whether a text, such as the name of a DICOM scan's folder or file, holds its patient's name, ID or birth date."""
-    return any(origin.patient.is_named_in(text) for origin in origins_of(scan))
-
-
 def _text(series: str | int | None) -> str:
     return "" if series is None else str(series).strip()
 

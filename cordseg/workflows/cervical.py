@@ -47,9 +47,9 @@ class Cervical(Workflow[Parameters, "Corrections", "CervicalResult"]):
         return find_scans(path, ANATOMY)
 
     def read(self, path: Path, options: Mapping[str, Any]) -> "Images":
-        from cordseg.io.planes import read_planes
+        from cordseg.io.necks import read_neck
 
-        return read_planes(path, StudyOptions(**{name: value for name, value in options.items() if value}))
+        return read_neck(path, StudyOptions(**{name: value for name, value in options.items() if value}))
 
     def checksum(self, path: Path, options: Mapping[str, Any]) -> str:
         others = [options[name] for name in StudyOptions.file_settings() if options.get(name)]

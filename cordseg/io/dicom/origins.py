@@ -21,6 +21,7 @@ def origin_of(slices: list[list[Frame]]) -> Origin:
             _text(first, "PatientID"),
             _text(first, "PatientName"),
             _date(first, "PatientBirthDate"),
+            _text(first, "PatientSex"),
             (*first.words("AccessionNumber"), *first.words("OtherPatientIDs")),
         ),
     )

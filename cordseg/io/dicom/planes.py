@@ -21,9 +21,8 @@ _FLAG = "--axial-series"
 def read_planes(path: Path, options: StudyOptions) -> tuple[list[Stored], list[Stored]]:
     """The scan, and the axial series that goes with it, if there is one and no other file is to give it."""
     survey = _survey(path)
-    chosen, scan = survey.read(
-        partial(choose_either_plane, path, wanted=options.series), partial(_stack, path, options)
-    )
+    choose = partial(choose_either_plane, path, wanted=options.series)
+    chosen, scan = survey.read(choose, partial(_stack, path, options))
     if chosen.plane == "axial" and not options.series:
         sagittal = [series for series in survey.series if series.plane == "sagittal" and not is_scout(series)]
         if sagittal := [series for series in sagittal if series.identity != chosen.identity]:
