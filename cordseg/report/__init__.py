@@ -1,4 +1,4 @@
-"""Pictures and pages. Each page is one file that works offline, and runs no script."""
+"""Pictures and pages. Each page is one file that works offline. Only a cohort's runs a script, to sort its list."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -26,4 +26,4 @@ def render(workflow: AnyWorkflow, result: Result, record: Mapping[str, Any]) -> 
     thumbnail = overlay.crop(content.thumbnail_box)
     thumbnail.thumbnail(THUMBNAIL_PX)
     html = page.scan_page(workflow.title, content, workflow.finding(result.summary), record, result.parameters)
-    return Report(html, encode(overlay, "PNG"), encode(thumbnail, "JPEG"))
+    return Report(html, encode(overlay, "PNG", content.overlay.labels), encode(thumbnail, "JPEG"))

@@ -2,12 +2,15 @@
 
 import base64
 import io
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+from PIL.PngImagePlugin import PngInfo
 
 from cordseg.report.markup import Colour, Markup, css, svg_points, tag
 
@@ -15,13 +18,26 @@ WHITE, BLACK = (255, 255, 255), (0, 0, 0)
 OVERSAMPLING = 2
 """Pillow does not smooth lines, so they are drawn this many times larger and then reduced."""
 SVG_ANCHORS = {"l": "start", "m": "middle", "r": "end"}
+MIDDLE_TO_BASELINE = 0.35
+"""As a share of a font's size."""
+LABELS_KEY = "cordseg labels"
 
 
-def encode(picture: Image.Image, form: str) -> bytes:
-    """PNG or JPEG. PNG's quickest setting is several times faster than its default, for a fifth more bytes."""
-    buffer = io.BytesIO()
-    picture.save(buffer, form, compress_level=1, quality=80, subsampling=0)
+def encode(picture: Image.Image, form: str, labels: Sequence["Label"] = ()) -> bytes:
+    """PNG or JPEG. A PNG keeps where its `labels` stand, for `label_places`.
+
+    PNG's quickest setting is several times faster than its default, for a fifth more bytes.
+    """
+    buffer, notes = io.BytesIO(), PngInfo()
+    if labels:
+        notes.add_text(LABELS_KEY, json.dumps({one.text: np.round([one.x, one.y], 1).tolist() for one in labels}))
+    picture.save(buffer, form, compress_level=1, quality=80, subsampling=0, pnginfo=notes)
     return buffer.getvalue()
+
+
+def label_places(picture: Image.Image) -> dict[str, list[float]]:
+    """The x and y, in pixels, of each label of a PNG that `encode` wrote."""
+    return json.loads(picture.info.get(LABELS_KEY, "{}"))
 
 
 def data_url(content: bytes, form: str) -> str:
@@ -82,11 +98,16 @@ class Figure:
             box = {"x": left, "y": top, "width": right - left, "height": bottom - top}
             url, style = data_url(encode(raster.picture, "PNG"), "PNG"), "blocky" if raster.blocky else None
             parts.append(tag("image", href=url, preserveAspectRatio="none", class_=style, **box))
+        # The look is in attributes, since WeasyPrint does not apply a page's style to its drawings.
         for line in self.lines:
-            parts.append(tag("polyline", points=svg_points(line.xy), stroke=css(line.colour), stroke_width=line.width))
+            pen = {"stroke": css(line.colour), "stroke_width": line.width, "stroke_linejoin": "round"}
+            parts.append(tag("polyline", points=svg_points(line.xy), fill="none", **pen))
         for label in self.labels:
-            look = {"fill": css(label.colour), "font_size": label.size, "text_anchor": SVG_ANCHORS[label.anchor]}
-            parts.append(tag("text", label.text, x=float(label.x), y=float(label.y), **look))
+            place = {"x": float(label.x), "y": label.y + MIDDLE_TO_BASELINE * label.size}
+            look = {"font_size": label.size, "font_weight": 600, "text_anchor": SVG_ANCHORS[label.anchor]}
+            halo = {"stroke": css(BLACK), "stroke_width": 3, "stroke_linejoin": "round", "aria_hidden": "true"}
+            parts.append(tag("text", label.text, **place, **look, **halo))
+            parts.append(tag("text", label.text, **place, **look, fill=css(label.colour)))
         box_text = f"0 0 {self.width} {self.height}"
         return tag("svg", parts, viewBox=box_text, class_="scan", role="img", aria_label=description)
 

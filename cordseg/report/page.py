@@ -14,6 +14,12 @@ from cordseg.report.words import decision, number
 PRINTED_LINE_LETTERS = 110
 TIMES = " \N{MULTIPLICATION SIGN} "
 STATE_NAMES = {"ok": "Checks passed", "review": "Needs review", "pending": "Not run yet"}
+HOW_TO_ACT = (
+    "Check the picture where each warning points. In this scan's Slicer module, correct what is wrong and press "
+    'Confirm, or exclude the scan. Without Slicer, set "confirmed" or "excluded" in corrections.json and run it again.'
+)
+PLACE_START, PLACE_END = "<!--place-->", "<!--/place-->"
+"""Between these, a batch writes a scan's place in the study."""
 
 
 @dataclass(frozen=True)
@@ -92,13 +98,29 @@ def describe(parameters: BaseParameters) -> str:
     )
 
 
-def document(title: str, body: Any, provenance: str) -> str:
+def printed_on_every_page(corner: str, text: str) -> Markup:
+    """`corner` is a margin box of CSS, such as `top-left`. Browsers that have none print the page's title there."""
+    letters = "".join(letter if letter.isalnum() else f"\\{ord(letter):06x}" for letter in text)
+    return tag("style", Markup(f'@page {{ @{corner} {{ content: "{letters}"; }} }}'))
+
+
+def warning_box(title: str, warnings: Sequence[str], advice: str = "", *, settled: bool = False) -> Markup:
+    if not warnings:
+        return Markup()
+    parts = tag("b", title), tag("ul", (tag("li", warning) for warning in warnings)), note(advice) if advice else None
+    return tag("div", parts, class_="warnings settled" if settled else "warnings")
+
+
+def document(title: str, body: Any, provenance: str, *more_head: Markup) -> str:
     head = tag(
         "head",
         tag("meta", charset="utf-8"),
         tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("meta", name="darkreader-lock"),  # With `color-scheme`: a scan's grays and a key's colours must not change.
         tag("title", title),
         tag("style", Markup(STYLE)),
+        printed_on_every_page("bottom-left", title),
+        more_head,
     )
     footer = tag("footer", f"SpinalCordSeg {__version__}, for research; not a medical device. {provenance}")
     return "<!DOCTYPE html>\n" + tag("html", head, tag("body", body, footer), lang="en") + "\n"
@@ -113,20 +135,18 @@ def scan_page(title: str, content: Content, finding: str, record: Mapping[str, A
         tag("span", tag("b", title), scan["name"] and f" · {scan['name']}"),
         tag("span", decision(confirmed, excluded), " Corrected by hand. " if record["corrected"] else " ", state),
     )
-    warnings = tag(
-        "div",
-        tag("b", "Confirmed in spite of these warnings" if confirmed else "Look at this scan before using its figures"),
-        tag("ul", (tag("li", warning) for warning in record["warnings"])),
-        class_="warnings settled" if confirmed else "warnings",
-    )
+    if confirmed:
+        warnings = warning_box("Confirmed in spite of these warnings", record["warnings"], settled=True)
+    else:
+        warnings = warning_box("Look at this scan before using its figures", record["warnings"], HOW_TO_ACT)
     shape = TIMES.join(map(str, scan["shape"]))
     spacing = TIMES.join(f"{length:.3g}" for length in scan["spacing_mm"])
     facts = (scan["source"], f"{shape} voxels of {spacing} mm", f"checksum {scan['checksum'][:16]}")
     provenance = f"{describe(parameters)} Scan: {', '.join(filter(None, facts))}."
     lines = sum(1 + len(warning) // PRINTED_LINE_LETTERS for warning in record["warnings"])
-    pictures = tag("div", content.pictures, class_="pictures", style=f"--warning-lines: {lines and lines + 2}")
+    pictures = tag("div", content.pictures, class_="pictures", style=f"--warning-lines: {lines and lines + 4}")
     body = join(
-        (header, tag("h1", finding), warnings if lines else None, content.key_figures),
+        (Markup(PLACE_START + PLACE_END), header, tag("h1", finding), warnings, content.key_figures),
         (pictures, content.caption, content.profile, content.details),
     )
     return document(" · ".join(filter(None, (scan["name"], title))), body, provenance)

@@ -1,6 +1,7 @@
 """The look of every page, on screen and on A4 or Letter paper."""
 
 STYLE = """
+:root { color-scheme: only light; }
 :root { --ink: #1d252e; --soft: #56616d; --rule: #d9dee3; --wash: #f3f5f7; --alert: #a34700; --alert-wash: #fff3e2; }
 * { box-sizing: border-box; print-color-adjust: exact; -webkit-print-color-adjust: exact; }
 html { font: 15px/1.4 "Segoe UI", "Helvetica Neue", Helvetica, Arial, sans-serif; color: var(--ink); background: #fff; }
@@ -32,20 +33,12 @@ footer { border-top: 1px solid var(--rule); margin-top: 1.4rem; padding-top: .5r
 .row, .pictures { display: flex; gap: .5rem; }
 .row { gap: 1.5rem; margin-top: .6rem; }
 .row > *, .pictures > * { flex: 1; min-width: 0; }
-svg { display: block; width: 100%; }
-polyline { fill: none; stroke-linejoin: round; }
+svg { display: block; width: 100%; forced-color-adjust: none; }
 .scan { max-height: 64rem; border-radius: .35rem; background: #000; }
-.scan text { dominant-baseline: central; font-weight: 600; stroke: #000; stroke-width: 3px; stroke-linejoin: round;
-  paint-order: stroke; }
 .blocky { image-rendering: pixelated; }
-.chart text { font-size: 10.5px; fill: var(--soft); }
-.middle { text-anchor: middle; }
-.grid { stroke: var(--rule); stroke-width: .6; }
-.mark { stroke: var(--ink); stroke-dasharray: 3 2; }
-.band { opacity: .18; }
 .legend { display: flex; flex-wrap: wrap; gap: .1rem 1.1rem; margin-top: .35rem; }
 .legend span { display: flex; align-items: center; gap: .35rem; }
-.legend svg { width: 1.5rem; flex: none; }
+.legend svg { width: 1.5rem; height: .8rem; flex: none; background: #fff; }
 .scroll { overflow-x: auto; }
 table { width: 100%; border-collapse: collapse; font-size: .92rem; font-variant-numeric: tabular-nums; }
 th, td { padding: .22rem .45rem; text-align: right; overflow-wrap: normal; }
@@ -64,8 +57,14 @@ summary { cursor: pointer; }
 .problems .note { display: inline; margin-left: .5rem; }
 .problems article { padding: .35rem 0; border-bottom: 1px solid var(--rule); }
 .paper-only { display: none; }
-@media screen and (max-width: 40rem) { .row, .pictures { flex-direction: column; } }
-@page { margin: 12mm 14mm; }
+nav { display: flex; flex-wrap: wrap; gap: .2rem 1.2rem; margin: -1rem 0 .6rem; }
+nav b { flex: 1; text-align: center; }
+.charts { display: flex; flex-wrap: wrap; gap: .8rem 3%; margin-top: .6rem; }
+.charts > * { width: 48%; }
+@media screen and (max-width: 62rem) { table { font-size: .85rem; } th, td { padding-inline: .2rem; } }
+@media screen and (max-width: 40rem) { .row, .pictures { flex-direction: column; } .charts > * { width: 100%; } }
+@page { margin: 12mm 14mm; font: 8pt Arial, sans-serif; color: #56616d;
+  @bottom-right { content: counter(page) " / " counter(pages); } }
 @media print {
   html { font-size: 8.8pt; }
   body { max-width: none; padding: 0; }
@@ -73,7 +72,7 @@ summary { cursor: pointer; }
   .row .scan { max-height: 112mm; }
   .scroll { overflow: visible; }
   td { padding-block: .1rem; line-height: 1.2; }
-  .screen-only { display: none; }
+  .screen-only, nav { display: none; }
   .paper-only { display: block; }
 }
 """

@@ -1,0 +1,1 @@
+"""Change between the visits of one subject, from their stored results."""
