@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cordseg.errors import RefusedError
+from cordseg.errors import RefusedError, within_memory
 from cordseg.image import SCAN, AngledImage, Image, Images, as_images
 from cordseg.result import Result
 from cordseg.results import CORRECTIONS
@@ -48,6 +48,7 @@ def segment_dti(
     return segment(DTI, scan, out, corrections, settings)
 
 
+@within_memory()
 def write_result(
     result: Result,
     folder: Location,
@@ -60,6 +61,7 @@ def write_result(
     return write_files(workflow_named(result.workflow), result, folder, scan, options, name=name)
 
 
+@within_memory()
 def segment(
     workflow: Workflow[Any, C, R],
     scan: Location | Image | Images,

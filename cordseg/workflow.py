@@ -15,10 +15,12 @@ from cordseg.errors import RefusedError
 from cordseg.parameters import BaseParameters
 
 if TYPE_CHECKING:
+    from cordseg.cohort.overview import Overview
     from cordseg.cohort.study import CohortPart, Entry, StudyScan
     from cordseg.image import Image, Images
     from cordseg.report.page import Content
     from cordseg.result import Cell, Result, Segment
+    from cordseg.visits.visit import Comparer
 
 P = TypeVar("P", bound=BaseParameters)
 C = TypeVar("C", bound=BaseCorrections)
@@ -51,6 +53,8 @@ class Workflow(ABC, Generic[P, C, R]):
     """The keywords of its reader. Unlike parameters, they may differ from scan to scan in a study."""
     cohort_options: ClassVar[type[BaseParameters]] = BaseParameters
     """The keywords that only a batch takes."""
+    midsagittal: ClassVar[bool] = False
+    """Whether its results may hold segments that are drawn on the midsagittal surface alone."""
 
     @property
     @abstractmethod
@@ -101,6 +105,16 @@ class Workflow(ABC, Generic[P, C, R]):
     def report(self, result: R) -> "Content": ...
 
     # Cohorts
+
+    @property
+    def overview(self) -> "Overview | None":
+        """What its columns mean, and which of them a cohort's page and wide table show."""
+        return None
+
+    @property
+    def comparer(self) -> "Comparer | None":
+        """What compares two visits of one subject, if its results can be compared."""
+        return None
 
     def control_group(self, scans: Sequence["StudyScan"], cohort_options: Any) -> str:
         """The group that the others are compared with; empty if there is none."""

@@ -1,13 +1,15 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+import SimpleITK
 
 import cordseg
 from cordseg.cli import build_parser, main
 from cordseg.cli.flags import flag_of, settings_of
 from cordseg.workflows import WORKFLOWS
-from Testing.results.scans import contents, mouse, neck, record_of, save
+from Testing.results.scans import contents, mouse, neck, record_of, save, tree
 
 
 def run(*words):
@@ -70,6 +72,24 @@ def test_a_refusal_names_its_cause_and_leaves_earlier_results(tmp_path, capsys):
         assert run(*words) == 2
         assert cause in capsys.readouterr().err
     assert contents(out) == before
+
+
+@pytest.mark.parametrize("stage", ["pipeline", "report"])
+@pytest.mark.parametrize(
+    "exhaust",
+    [lambda *_: np.empty(2**60, "u1"), lambda *_: SimpleITK.Image([2**20, 2**20, 2**20], SimpleITK.sitkUInt8)],
+    ids=["numpy", "ITK"],
+)
+def test_running_out_of_memory_is_refused_and_loses_nothing(tmp_path, monkeypatch, capsys, stage, exhaust):
+    scan, out = save(mouse(), tmp_path / "dwi.nii"), tmp_path / "out"
+    run("dti", scan, "-o", out)
+    before = tree(out)
+    monkeypatch.setattr(type(WORKFLOWS["dti"]), stage, exhaust)
+    assert run("dti", scan, "-o", out) == 2
+    assert "not enough memory" in capsys.readouterr().err
+    assert tree(out) == before
+    with pytest.raises(cordseg.RefusedError, match="not enough memory"):
+        cordseg.segment_dti(scan, out)
 
 
 def test_the_demo_runs_both_workflows(tmp_path):

@@ -47,6 +47,10 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
+def tree(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 def edit_corrections(folder, **changes):
     """Change a result's corrections as a user does in a text editor."""
     path = folder / "corrections.json"

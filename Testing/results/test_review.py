@@ -84,6 +84,18 @@ def test_a_confirmation_holds_only_for_the_result_that_was_seen(tmp_path, caplog
     assert status() == "review"
 
 
+@pytest.mark.parametrize("run_since", [False, True])
+def test_a_confirmed_result_that_is_replaced_keeps_its_files(tmp_path, run_since):
+    cordseg.segment_dti(mouse(), tmp_path)
+    edit_corrections(tmp_path, confirmed=True)
+    for _ in range(2 * run_since):
+        cordseg.segment_dti(mouse(), tmp_path)
+    confirmed = contents(tmp_path)
+    for weight in (1.0, 2.0):
+        cordseg.segment_dti(mouse(), tmp_path, spatial_weight=weight)
+    assert [contents(kept) for kept in tmp_path.glob("*kept*")] == [confirmed]
+
+
 def test_a_file_written_by_hand_corrects_any_scan_but_confirms_none(tmp_path):
     path = tmp_path / "by hand.json"
     path.write_text('{"version": 1, "corrections": {"shift": 1, "confirmed": true}}')

@@ -14,7 +14,8 @@ from cordseg.cohort.study import StudyScan
 from cordseg.errors import RefusedError
 from cordseg.parameters import BaseParameters
 from cordseg.results import CORRECTIONS, RESULT
-from cordseg.results.folder import json_bytes, read_index, replace_file, writing_to
+from cordseg.results.files import json_bytes, read_index, replace_file
+from cordseg.results.folder import writing_to
 from cordseg.results.record import is_whole, read_record
 from cordseg.results.review import Review
 from cordseg.workflow import AnyWorkflow

@@ -14,10 +14,12 @@ from typing import Any
 from cordseg import __version__
 from cordseg.cohort.study import StudyScan, located
 from cordseg.errors import RefusedError
+from cordseg.io.finding import PassedOver
 from cordseg.io.formats import stem
 from cordseg.parameters import BaseParameters
 from cordseg.results import BATCH, RESULT
-from cordseg.results.folder import json_bytes, kept_path, read_index, replace_file, writing_to
+from cordseg.results.files import json_bytes, kept_path, read_index, replace_file
+from cordseg.results.folder import writing_to
 from cordseg.workflow import AnyWorkflow
 from cordseg.workflows import WORKFLOWS
 
@@ -39,6 +41,10 @@ class Plan:
     """The group of control animals."""
     earlier: dict[str, StudyScan] = field(default_factory=dict)
     """Scans of earlier runs that this one leaves out. Their folders stay theirs."""
+    passed_over: tuple[PassedOver, ...] = ()
+    """What lay in the input folders and was not taken for a scan."""
+    calibrated: tuple[str, ...] = ()
+    """The parameters that were taken from the controls."""
 
     @classmethod
     def make(
@@ -92,6 +98,10 @@ class Plan:
             if path.exists() and not read_index(path):
                 path.replace(kept_path(path))
             replace_file(path, json_bytes(data), durable=True)
+
+    def shown(self, path: Path) -> str:
+        """A scan's path as it may be written."""
+        return str(path)
 
     def folder_of(self, name: str) -> Path:
         return self.folder / SCANS / name

@@ -16,7 +16,8 @@ from cordseg.image import Image, Images, main_image
 from cordseg.parameters import BaseParameters
 from cordseg.result import Result
 from cordseg.results import CORRECTIONS
-from cordseg.results.folder import replace_file, writing_to
+from cordseg.results.files import replace_file
+from cordseg.results.folder import writing_to
 from cordseg.results.identity import ScanIdentity, identities, same_scan
 from cordseg.results.review import Review
 from cordseg.results.writing import write_files

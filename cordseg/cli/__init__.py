@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from cordseg import __version__
 from cordseg.cli import batch, compare, demo, scan
-from cordseg.errors import RefusedError
+from cordseg.errors import RefusedError, within_memory
 
 REFUSED, INTERRUPTED = 2, 130
 
@@ -32,7 +32,8 @@ def main(words: Sequence[str] | None = None) -> int:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return arguments.run(arguments)
+        with within_memory():
+            return arguments.run(arguments)
     except RefusedError as refusal:
         print(f"cordseg: {refusal}", file=sys.stderr)
         return REFUSED

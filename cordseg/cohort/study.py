@@ -69,6 +69,8 @@ class CohortPart:
     """By file stem."""
     section: Markup | None = None
     """For the cohort's page."""
+    charts: Mapping[str, str] = field(default_factory=dict)
+    """Whole SVG files, by file stem."""
 
 
 def located(path: Path) -> Path:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,20 +31,36 @@ class Sought:
     """BIDS names to leave out."""
 
 
+@dataclass(frozen=True)
+class PassedOver:
+    """A file or folder that might have been a scan."""
+
+    path: Path
+    reason: str
+
+
+class Finds(list[Path]):
+    """Scans, and what was passed over in looking for them."""
+
+    def __init__(self, scans: Iterable[Path] = (), passed_over: Iterable[PassedOver] = ()) -> None:
+        super().__init__(scans)
+        self.passed_over = list(passed_over)
+
+
 ANATOMY = Sought("anat/sub-*_T2w.nii*", pictures=True, other_planes=_OTHER_PLANE)
 DIFFUSION = Sought("dwi/sub-*_dwi.nii*", several_volumes=True)
 
 
-def find_scans(path: AnyPath, sought: Sought) -> list[Path]:
+def find_scans(path: AnyPath, sought: Sought) -> Finds:
     """The files and folders at or below `path` that are each one scan of the kind sought.
 
     A scan that cannot be read is included, so that it is refused in view. Masks and our own results are left out.
     """
     path = Path(path)
     if not path.is_dir():
-        return [path]
+        return Finds([path])
     with parsing(path):
-        return [scan for scan, _ in _search(path, sought, set())]
+        return Finds(scan for scan, _ in _search(path, sought, set()))
 
 
 def _search(folder: Path, sought: Sought, visited: set[Path]) -> list[_Found]:

@@ -4,37 +4,22 @@ Each set has an *index*: a JSON file that lists the others' checksums. It leaves
 a folder with an index holds a whole set, and files of two sets never lie side by side.
 """
 
-import glob
-import json
-import logging
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from itertools import count
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from cordseg.checksums import checksum_if_present, file_checksum
 from cordseg.errors import RefusedError
+from cordseg.results.files import json_bytes, names_below, read_index
+from cordseg.results.locks import holding
+from cordseg.results.swap import Swap
 
-WORK_PREFIX = ".cordseg-"
-
-log = logging.getLogger("cordseg")
-
-
-def json_bytes(data: Mapping[str, Any]) -> bytes:
-    return (json.dumps(data, indent=2, ensure_ascii=False, allow_nan=False) + "\n").encode(errors="backslashreplace")
-
-
-def read_index(path: Path) -> dict[str, Any]:
-    """A JSON file that only this program writes. One that is missing or damaged is empty, so it is made again."""
-    with suppress(OSError, ValueError):
-        data = json.loads(path.read_bytes())
-        if isinstance(data, dict) and "software_version" in data:
-            return data
-    return {}
+LOCK = ".cordseg.lock"
+WAIT_S = 120
+"""For another writer: many times what a scan, or the tables of a large cohort, take."""
 
 
 @contextmanager
@@ -45,8 +30,11 @@ def writing_to(folder: Path) -> Iterator[None]:
         yield
     except OSError as error:
         cause = "a file has that name" if isinstance(error, FileExistsError) else error.strerror or error
+        file = Path(error.filename) if isinstance(error.filename, str) else folder
+        which = f" ({file.name})" if file.parent == folder and not file.name.startswith(".") else ""
         raise RefusedError(
-            f"Cannot write to {folder}: {cause}. Choose another folder, or close any program that has its files open."
+            f"Cannot write to {folder}: {cause}{which}. "
+            "Choose another folder, or close any program that has its files open."
         ) from error
 
 
@@ -56,92 +44,56 @@ def make_folder(folder: Path) -> None:
         tempfile.TemporaryFile(dir=folder).close()
 
 
-def replace_file(path: Path, content: bytes, *, durable: bool = False) -> None:
-    """Write one file so that a reader finds the old or the new one. A `durable` one outlasts a power cut."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
-    try:
-        with draft.open("wb") as file:
-            file.write(content)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        for left in path.parent.glob(f".{glob.escape(path.name)}.*.part"):  # With any that a killed run left.
-            with suppress(OSError):
-                left.unlink()
-
-
-def kept_path(path: Path) -> Path:
-    """A free name for a file that is in the way: `report.html` becomes `report.kept-1.html`."""
-    stem, _, extensions = path.name.partition(".")
-    names = (path.with_name(f"{stem}.kept-{number}.{extensions}") for number in count(1))
-    return next(name for name in names if not os.path.lexists(name))
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Be a folder's only writer, once any other has finished. What a killed one left is first put right."""
+    busy = RefusedError(f"Another run is still writing to {folder}. Try again when it has ended.")
+    with ExitStack() as stack:
+        with writing_to(folder):
+            if stack.enter_context(holding(folder / LOCK, WAIT_S, busy)):
+                for swap in Swap.interrupted(folder):
+                    swap.settle()
+        yield
 
 
 @contextmanager
 def replacing(
-    folder: Path, index_name: str, index: Mapping[str, Any], editable: Mapping[str, bytes] | None = None
+    folder: Path,
+    index_name: str,
+    index: Mapping[str, Any],
+    editable: Mapping[str, bytes] | None = None,
+    *,
+    keep_old: bool = False,
 ) -> Iterator[Path]:
-    """Yield an empty folder to write the new set in; on leaving, move the set into `folder`.
+    """Yield an empty folder to write the new set in, subfolders too; on leaving, move the set into `folder`.
 
-    A file in the way that this program did not write, or that was changed since, stays under its `kept_path`.
-    `editable` files are the user's to change: the index does not list them, and they are never absent.
+    After any error or Ctrl-C the old set is as it was. A file in the way that this program did not write, or that was
+    changed since, stays under its `kept_path`. `editable` files are the user's to change: the index does not list
+    them, and they are never absent. With `keep_old`, the old set stays too, in a folder of its own.
     """
-    with writing_to(folder):
-        interrupted = list(folder.glob(f"{WORK_PREFIX}*/"))
-        # Not `mkdtemp`: on Windows, files made in its private folder stay closed to colleagues after they are moved.
-        work = folder / f"{WORK_PREFIX}{os.urandom(4).hex()}"
-        work.mkdir()
+    with locked(folder), writing_to(folder):
+        swap = Swap.begin(folder, index_name)
         try:
-            for part in ("new", "old"):
-                (work / part).mkdir()
-            yield work / "new"
-            files = {path.name: file_checksum(path) for path in sorted((work / "new").iterdir())}
-            (work / "new" / index_name).write_bytes(json_bytes({**index, "files": files}))
-            indexes = [folder / index_name, *(path for left in interrupted for path in left.glob(f"*/{index_name}"))]
-            ours = {item for path in indexes for item in read_index(path).get("files", {}).items()} | set(files.items())
-            _swap(folder, work, _displaced(folder, work, index_name, list(files), ours), [*files, index_name], editable)
+            yield swap.new
+            files = {name: file_checksum(swap.new / name) for name in names_below(swap.new)}
+            (swap.new / index_name).write_bytes(json_bytes({**index, "files": files}))
+            swap.run(*_displaced(folder, index_name, files), editable or {}, keep_old)
         finally:
-            shutil.rmtree(work, ignore_errors=True)
-        for left in interrupted:
-            shutil.rmtree(left, ignore_errors=True)
+            swap.settle()
 
 
-def _displaced(
-    folder: Path, work: Path, index_name: str, names: list[str], ours: set[tuple[str, str | None]]
-) -> list[tuple[Path, Path]]:
-    """Where each file of the old set goes, and each other file that has a name of the new set."""
-    our_names = {name for name, _ in ours}
-    moves = []
-    for path in sorted(folder.iterdir(), key=lambda path: path.name != index_name):
-        if path.name == index_name:
-            moves.append((path, work / "old" / path.name if read_index(path) else kept_path(path)))
-        elif path.name in our_names and (path.name, checksum_if_present(path)) in ours:
-            moves.append((path, work / "old" / path.name))
-        elif path.name.casefold() in names:
-            moves.append((path, kept_path(path)))
-    return moves
+def _displaced(folder: Path, index_name: str, files: Mapping[str, str]) -> tuple[list[str], list[str]]:
+    """The old set, its index first, and the user's files that have a name of the new set."""
+    before = read_index(folder / index_name)
+    ours = [(name, checksum) for name, checksum in before.get("files", {}).items() if _is_inside(name)]
+    found = {name: checksum_if_present(folder / name) for name in {*dict(ours), *files}}
+    old = [index_name] * bool(before)
+    old += dict.fromkeys(name for name, checksum in (*ours, *files.items()) if found[name] == checksum)
+    aside = [name for name in (index_name, *files) if name not in old and os.path.lexists(folder / name)]
+    if folders := [name for name in aside if (folder / name).is_dir()]:
+        raise IsADirectoryError(0, "a folder has that name", str(folder / folders[0]))
+    return old, aside
 
 
-def _swap(
-    folder: Path, work: Path, displaced: list[tuple[Path, Path]], names: list[str], editable: Mapping[str, bytes] | None
-) -> None:
-    """Move the old files out and the new ones in, the last name last. Any error or Ctrl-C moves them all back."""
-    *moves, last = [*displaced, *((work / "new" / name, folder / name) for name in names)]
-    begun = []
-    try:
-        for source, target in moves:
-            begun.append((source, target))
-            source.replace(target)
-        for name, content in (editable or {}).items():
-            replace_file(folder / name, content, durable=True)
-    except BaseException:
-        for source, target in reversed(begun):
-            if not os.path.lexists(source):
-                target.replace(source)
-        raise
-    last[0].replace(last[1])
-    for source, target in displaced:
-        if target.parent == folder:
-            log.warning("%s was in the way, and is kept as %s.", source, target.name)
+def _is_inside(name: str) -> bool:
+    return not Path(name).anchor and ".." not in Path(name).parts

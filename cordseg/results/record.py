@@ -7,7 +7,7 @@ from typing import Any
 from cordseg.checksums import checksum_if_present
 from cordseg.errors import RefusedError
 from cordseg.results import RESULT
-from cordseg.results.folder import read_index
+from cordseg.results.files import read_index
 
 FORMAT_VERSION = 1
 

@@ -13,7 +13,7 @@ from cordseg.errors import RefusedError
 from cordseg.image import SCAN, Images
 from cordseg.result import Cell, Result
 from cordseg.results import corrections_json
-from cordseg.results.folder import json_bytes
+from cordseg.results.files import json_bytes
 from cordseg.results.identity import ScanIdentity, identities, same_scan, voxel_digest
 from cordseg.workflow import R
 
@@ -39,12 +39,16 @@ def _changed(value: Any) -> dict[str, Any]:
     return {name: own for name, own in asdict(value).items() if own != defaults[name]}
 
 
+def _edits_digest(corrections: Any) -> str:
+    return _digest(_changed(_as_stored(replace(corrections, confirmed=False, excluded=None))))
+
+
 def fingerprint(result: Result) -> str:
     """`<corrections>:<all else>`: a digest of the input, the parameters and what came of them."""
-    edits = _changed(_as_stored(replace(result.corrections, confirmed=False, excluded=None)))
     settings = {name: v if isinstance(v, str) else float(v) for name, v in _changed(result.parameters).items()}
     seen = [[_as_seen(value) for value in row.values()] for row in (result.summary, *result.tables["measurements"])]
-    return f"{_digest(edits)}:{_digest(voxel_digest(result.images), settings, seen, result.warnings)}"
+    outcome = _digest(voxel_digest(result.images), settings, seen, result.warnings)
+    return f"{_edits_digest(result.corrections)}:{outcome}"
 
 
 @dataclass(frozen=True)
@@ -91,6 +95,11 @@ class Review:
     def confirmed(self) -> tuple[str, ...]:
         """The fingerprints of all results that a person confirmed."""
         return (*self.confirmed_earlier, self.result) if self.corrections.confirmed else self.confirmed_earlier
+
+    @property
+    def is_applied(self) -> bool:
+        """Whether the corrections, apart from the decision, are still those of the result beside the file."""
+        return self.result.partition(":")[0] == _edits_digest(self.corrections)
 
     @property
     def is_blank(self) -> bool:

@@ -1,6 +1,7 @@
 """The files of one result. The command line, the batch and Slicer all write them with `write_files`."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
@@ -12,7 +13,8 @@ from cordseg.image import SCAN, Image, grids
 from cordseg.report import render
 from cordseg.result import Result
 from cordseg.results import BATCH, CORRECTIONS, OVERLAY, REPORT, RESULT, SEGMENTATION, THUMBNAIL
-from cordseg.results.folder import kept_path, read_index, replace_file, replacing, writing_to
+from cordseg.results.files import kept_path, read_index, replace_file
+from cordseg.results.folder import locked, replacing, writing_to
 from cordseg.results.identity import voxel_digest
 from cordseg.results.record import FORMAT_VERSION
 from cordseg.results.review import Review
@@ -34,7 +36,8 @@ def write_files(
 
     `scan` and `options` are the path and the keywords that the image was read with, if it came from a file. `name`
     heads the report; it is the scan's file name unless given. Corrections in the folder that this result does not
-    carry are kept under another name, and if they are another scan's the result gains a warning that says so.
+    carry are kept under another name, and if they are another scan's the result gains a warning that says so. A
+    confirmed result that this one replaces is kept too.
     """
     folder, options = Path(folder), dict(options or {})
     if read_index(folder / BATCH):
@@ -51,11 +54,21 @@ def write_files(
         **_described(result.image),
         "other_images": {grid: _described(slab) for grid, slab in slabs.items() if grid != SCAN},
     }
-    with writing_to(folder):
-        review, warnings = _make_way(folder / CORRECTIONS, result)
-    if warnings:
-        result = replace(result, warnings=(*result.warnings, *warnings))
-    record = {
+    with locked(folder):
+        before = _stored_review(folder / CORRECTIONS, type(result.corrections))
+        with writing_to(folder):
+            review, warnings = _make_way(folder / CORRECTIONS, before, result)
+        if warnings:
+            result = replace(result, warnings=(*result.warnings, *warnings))
+        record = _record(result, source)
+        keep_old = _replaces_confirmed(read_index(folder / RESULT), before, review)
+        with replacing(folder, RESULT, record, {CORRECTIONS: review.to_bytes()}, keep_old=keep_old) as new:
+            _fill(new, workflow, result, record)
+    return result
+
+
+def _record(result: Result, source: Mapping[str, Any]) -> dict[str, Any]:
+    return {
         "format_version": FORMAT_VERSION,
         "software_version": __version__,
         "workflow": result.workflow,
@@ -68,18 +81,19 @@ def write_files(
         "input": source,
         "parameters": asdict(result.parameters),
     }
-    report = render(workflow, result, record)
-    with replacing(folder, RESULT, record, {CORRECTIONS: review.to_bytes()}) as new:
-        for grid, segmentation in result.segmentations.items():
-            (new / segmentation_name(grid)).write_bytes(seg_nrrd(segmentation, slabs[grid].to_ras))
-        for stem, table in result.tables.items():
-            write_table(new / f"{stem}.csv", table)
-        for stem, volume in result.maps.items():
-            (new / f"{stem}.nii").write_bytes(nifti(volume, result.image.to_ras))
-        (new / REPORT).write_bytes(report.page.encode(errors="backslashreplace"))
-        (new / OVERLAY).write_bytes(report.overlay_png)
-        (new / THUMBNAIL).write_bytes(report.thumbnail_jpeg)
-    return result
+
+
+def _fill(new: Path, workflow: AnyWorkflow, result: Result, record: Mapping[str, Any]) -> None:
+    slabs, report = grids(result.images), render(workflow, result, record)
+    for grid, segmentation in result.segmentations.items():
+        (new / segmentation_name(grid)).write_bytes(seg_nrrd(segmentation, slabs[grid].to_ras))
+    for stem, table in result.tables.items():
+        write_table(new / f"{stem}.csv", table)
+    for stem, volume in result.maps.items():
+        (new / f"{stem}.nii").write_bytes(nifti(volume, result.image.to_ras))
+    (new / REPORT).write_bytes(report.page.encode(errors="backslashreplace"))
+    (new / OVERLAY).write_bytes(report.overlay_png)
+    (new / THUMBNAIL).write_bytes(report.thumbnail_jpeg)
 
 
 def segmentation_name(grid: str) -> str:
@@ -90,14 +104,24 @@ def _described(image: Image) -> dict[str, Any]:
     return {"source": image.source, "shape": image.voxels.shape, "spacing_mm": [*map(plain, image.spacing_mm)]}
 
 
-def _make_way(path: Path, result: Result) -> tuple[Review, tuple[str, ...]]:
+def _stored_review(path: Path, kind: type) -> Review | None:
+    with suppress(RefusedError):
+        return Review.read(path, kind)
+    return None
+
+
+def _replaces_confirmed(record: Mapping[str, Any], before: Review | None, review: Review) -> bool:
+    """Whether a person confirmed the stored result, and the new one is not the same again."""
+    confirmed = record and (record.get("confirmed") or (before and before.corrections.confirmed))
+    return bool(confirmed) and not (
+        before and before.result == review.result and record["software_version"] == __version__
+    )
+
+
+def _make_way(path: Path, before: Review | None, result: Result) -> tuple[Review, tuple[str, ...]]:
     """The review to store at `path`. What lies there now is copied aside if any of it would be lost."""
     if not path.exists():
         return Review.of(result, None), ()
-    try:
-        before = Review.read(path, type(result.corrections))
-    except RefusedError:
-        before = None
     same_scan = before is not None and before.is_for(result.images)
     review = Review.of(result, before if same_scan else None)
     if before and (before.is_blank or (same_scan and before.lives_on_in(review))):
