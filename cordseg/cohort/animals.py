@@ -1,44 +1,35 @@
-"""Animal studies: means by group and day, with the animal as the unit, and spared white matter against controls."""
+"""An animal study's tables: means, differences between groups and change from baseline, with the animal as the unit."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from math import sqrt
-from statistics import fmean, median_low
-from typing import Any
+from collections.abc import Iterable, Sequence
+from itertools import combinations
 
-import numpy as np
-
+from cordseg.cohort.animal_measures import (
+    COMMON_LENGTH,
+    SPARED_AREA,
+    TENSOR_MEANS,
+    Animal,
+    Key,
+    Row,
+    animals_of,
+    level_of,
+)
+from cordseg.cohort.days import in_time_order
+from cordseg.cohort.inference import Estimates, Sample
 from cordseg.cohort.study import Day, Entry, StudyScan
 from cordseg.errors import RefusedError
 from cordseg.ordering import natural_order
-from cordseg.results.tables import read_table
+from cordseg.results.tables import plain
 
 CONTROL_NAMES = ("control", "controls", "ctrl", "ctl", "sham", "shams", "uninjured", "naive", "naïve")
-SPARED_AREA, EPICENTRE_AREA = "spared_white_matter_area_mm2", "epicentre_spared_white_matter_area_mm2"
-SPARED_SHARE, EPICENTRE_SHARE = (
-    name.replace("area_mm2", "percent_of_controls") for name in (SPARED_AREA, EPICENTRE_AREA)
+TESTED_BY_DISTANCE = (SPARED_AREA, *(f"spared_white_matter_{mean}" for mean in TENSOR_MEANS))
+NOT_REPEATS = (
+    "This animal's scans of one day differ too much in cord area to be of one level, so they are in no group table. "
+    'Add a "level" column to the study sheet, or exclude the wrong scan.'
 )
-MEASURE_ENDINGS = ("_mm", "_mm2", "_mm3", "_percent", "_mean", "_mean_um2_ms")
-"""The columns that it makes sense to average over animals."""
 
-Row = dict[str, Any]
-Key = tuple[Any, str]
-"""A place (a distance, a region, or None for the whole scan) and a measure."""
-
-
-@dataclass(frozen=True)
-class Animal:
-    """One subject on one day. Repeated scans are averaged."""
-
-    subject: str
-    group: str
-    day: Day
-    scans: int
-    needs_review: bool
-    whole: dict[Key, float]
-    profile: dict[Key, float]
-    regions: dict[Key, float]
+Cells = dict[tuple[str, Day], dict[Key, list[Animal]]]
+"""By group and day, the animals that have each measure."""
 
 
 def control_group(scans: Iterable[StudyScan], named: str | None) -> str:
@@ -57,102 +48,125 @@ def control_group(scans: Iterable[StudyScan], named: str | None) -> str:
 
 
 def group_tables(entries: Sequence[Entry], control: str) -> dict[str, list[Row]]:
-    """The tables by file stem, from the entries that count."""
-    animals = _animals([entry for entry in entries if entry.counts])
-    _add_shares(animals, control, "whole", EPICENTRE_AREA, EPICENTRE_SHARE)
-    _add_shares(animals, control, "profile", SPARED_AREA, SPARED_SHARE)
-    rows = [
-        {"subject": a.subject, "group": a.group, "day": a.day, "scans": a.scans, "needs_review": a.needs_review}
-        | {measure: value for (_, measure), value in a.whole.items()}
-        for a in animals
-    ]
+    """The tables by file stem, from the entries that count. Each spinal level is a study of its own."""
+    days = in_time_order(entry.day for entry in entries)
+    levels = defaultdict(list)
+    for entry in entries:
+        if entry.counts:
+            levels[level_of(entry)].append(entry)
+    tables: dict[str, list[Row]] = defaultdict(list)
+    for level in sorted(levels, key=natural_order):
+        animals, left_out = animals_of(levels[level], control)
+        animals.sort(key=lambda one: (natural_order(one.group), days.index(one.day), natural_order(one.subject)))
+        cells = _cells(animals)
+        changes = _changes(animals, days)
+        own = {
+            "animals": [_animal_row(animal) for animal in animals],
+            **_means(cells),
+            "group_differences": _differences(cells, control),
+            "animal_changes": changes,
+            "group_changes": _mean_changes(changes),
+            "left_out": [{"scan": entry.name, "subject": entry.subject, "reason": NOT_REPEATS} for entry in left_out],
+        }
+        for stem, rows in own.items():
+            tables[stem] += [{"level": level} | row for row in rows]
+    return {stem: rows for stem, rows in tables.items() if rows}
+
+
+def _animal_row(animal: Animal) -> Row:
+    who = {"subject": animal.subject, "group": animal.group, "day": animal.day}
+    state = {"scans": animal.scans, "needs_review": animal.needs_review}
+    bounds = {"lower_bounds": " ".join(sorted(animal.lower_bounds))}
+    return who | state | bounds | {key.measure: value for key, value in animal.values.items() if key.is_whole}
+
+
+def _cells(animals: Sequence[Animal]) -> Cells:
+    cells: Cells = defaultdict(lambda: defaultdict(list))
+    for animal in animals:
+        for key in animal.values:
+            cells[animal.group, animal.day][key].append(animal)
     return {
-        "animals": rows,
-        "groups": list(_statistics(animals, "whole", "")),
-        "group_profiles": list(_statistics(animals, "profile", "distance_mm")),
-        "group_regions": list(_statistics(animals, "regions", "region")),
+        place: dict(sorted(own.items(), key=lambda cell: (cell[0].region, cell[0].distance_mm or 0)))
+        for place, own in cells.items()
     }
 
 
-def _measures(row: Row) -> dict[str, float]:
-    return {k: v for k, v in row.items() if k.endswith(MEASURE_ENDINGS) and k != "distance_mm" and v is not None}
+def _sample(animals: Sequence[Animal], key: Key) -> Sample:
+    return Sample.of([animal.values[key] for animal in animals], exact=not any(a.is_bound(key) for a in animals))
 
 
-def _means(scans: Iterable[dict[Key, float]]) -> dict[Key, float]:
-    values = defaultdict(list)
-    for scan in scans:
-        for key, value in scan.items():
-            values[key].append(value)
-    return {key: fmean(each) for key, each in values.items()}
+def _means(cells: Cells) -> dict[str, list[Row]]:
+    tables: dict[str, list[Row]] = {"groups": [], "group_profiles": [], "group_regions": []}
+    places = [(group, day, key, animals) for (group, day), own in cells.items() for key, animals in own.items()]
+    samples = [_sample(animals, key) for _, _, key, animals in places]
+    intervals = Estimates.of_means(samples).intervals()
+    for (group, day, key, animals), sample, interval in zip(places, samples, intervals, strict=True):
+        who = {"group": group, "day": day}
+        figures = {"measure": key.measure, "n": sample.n, "mean": sample.mean, "sd": plain(sample.sd), **interval}
+        figures["n_needing_review"] = sum(animal.needs_review for animal in animals)
+        if key.is_whole:
+            tables["groups"].append(who | figures | {"n_lower_bounds": sum(a.is_bound(key) for a in animals)})
+        elif key.region:
+            tables["group_regions"].append(who | {"region": key.region} | figures)
+        else:
+            tables["group_profiles"].append(who | {"distance_mm": key.distance_mm} | figures)
+    return tables
 
 
-def _animals(entries: Sequence[Entry]) -> list[Animal]:
-    slices: dict[str, list[Any]] = {entry.name: read_table(entry.folder / "measurements.csv") for entry in entries}
-    steps = [abs(rows[1]["distance_mm"] - rows[0]["distance_mm"]) for rows in slices.values() if len(rows) > 1]
-    step_mm = median_low(steps or [1.0])
-    by_animal = defaultdict(list)
-    for entry in entries:
-        by_animal[entry.group, entry.day, entry.subject or entry.name].append(entry)
+def _is_tested(key: Key) -> bool:
+    if key.is_whole:
+        return key.measure != COMMON_LENGTH
+    return key.measure in (TENSOR_MEANS if key.region else TESTED_BY_DISTANCE)
+
+
+def _differences(cells: Cells, control: str) -> list[Row]:
+    """Every pair of groups on each day. A measure that is only a bound in either has no difference."""
+    exact = {
+        place: {k: _sample(own, k) for k, own in keys.items() if _is_tested(k) and not any(a.is_bound(k) for a in own)}
+        for place, keys in cells.items()
+    }
+    rows, samples, references = [], [], []
+    for day in dict.fromkeys(day for _, day in cells):
+        groups = sorted((group for group, own in cells if own == day and group), key=lambda group: group != control)
+        for reference, group in combinations(groups, 2):
+            for key, sample in exact[group, day].items():
+                if other := exact[reference, day].get(key):
+                    pair = {"day": day, "group": group, "reference_group": reference}
+                    where = {"region": key.region, "distance_mm": key.distance_mm, "measure": key.measure}
+                    sizes = {"n": sample.n, "n_reference": other.n}
+                    rows.append(pair | where | sizes | {"difference": sample.mean - other.mean})
+                    samples.append(sample)
+                    references.append(other)
+    tests = Estimates.of_differences(samples, references).tests([row["measure"] for row in rows])
+    return [row | test for row, test in zip(rows, tests, strict=True)]
+
+
+def _changes(animals: Sequence[Animal], days: Sequence[Day]) -> list[Row]:
+    """From the first day of each animal's group. One that was not scanned then has no baseline."""
+    first_days: dict[str, Day] = {}
+    for animal in sorted(animals, key=lambda animal: days.index(animal.day)):
+        first_days.setdefault(animal.group, animal.day)
+    baselines = {(a.group, a.subject): a for a in animals if a.day == first_days[a.group]}
     return [
-        Animal(
-            subject,
-            group,
-            day,
-            len(own),
-            any(entry.flagged for entry in own),
-            _means({(None, name): value for name, value in _measures(entry.summary).items()} for entry in own),
-            _means(_on_grid(slices[entry.name], step_mm) for entry in own),
-            _means(map(_regions, own)),
-        )
-        for (group, day, subject), own in sorted(by_animal.items(), key=lambda item: [*map(natural_order, item[0])])
+        {"subject": animal.subject, "group": animal.group, "day": animal.day, "baseline_day": baseline.day}
+        | {"measure": key.measure, "before": baseline.values[key], "after": value}
+        | {"change": value - baseline.values[key], "is_lower_bound": animal.is_bound(key)}
+        for animal in animals
+        if (baseline := baselines.get((animal.group, animal.subject))) and animal.day not in (baseline.day, "")
+        for key, value in animal.values.items()
+        if key.is_whole and _is_tested(key) and key in baseline.values and not baseline.is_bound(key)
     ]
 
 
-def _regions(entry: Entry) -> dict[Key, float]:
-    rows = read_table(entry.folder / "animal_regions.csv")
-    return {(row["region"], name): value for row in rows for name, value in _measures(row).items()}
-
-
-def _on_grid(rows: list[Row], step_mm: float) -> dict[Key, float]:
-    """A scan's slices at the study's usual spacing: its own if it has that spacing, else linear between them."""
-    rows = sorted(rows, key=lambda row: row["distance_mm"])
-    positions = np.round([row["distance_mm"] / step_mm for row in rows], 2)
-    grid = np.arange(np.ceil(positions[0]), np.floor(positions[-1]) + 1)
-    profile = {}
-    for name in dict.fromkeys(name for row in rows for name in _measures(row)):
-        values = np.interp(grid, positions, np.array([row[name] for row in rows], float))
-        for position, value in zip(grid.tolist(), values.tolist(), strict=True):
-            if np.isfinite(value):
-                profile[position * step_mm, name] = value
-    return profile
-
-
-def _add_shares(animals: Sequence[Animal], control: str, part: str, area: str, share: str) -> None:
-    """Against the controls of the same day; on a day with none, against all of them, each counted once."""
-    by_day, by_subject = defaultdict(list), defaultdict(list)
-    for animal in animals:
-        if control and animal.group == control:
-            by_day[animal.day].append(getattr(animal, part))
-            by_subject[animal.subject].append(getattr(animal, part))
-    references, pooled = {day: _means(own) for day, own in by_day.items()}, _means(map(_means, by_subject.values()))
-    for animal in animals:
-        values, reference = getattr(animal, part), references.get(animal.day, pooled)
-        values |= {
-            (place, share): 100 * value / reference[place, name]
-            for (place, name), value in values.items()
-            if name == area and reference.get((place, name))
-        }
-
-
-def _statistics(animals: Sequence[Animal], part: str, place_column: str) -> Iterator[Row]:
-    groups: dict[tuple[str, Day], dict[Key, list[tuple[float, bool]]]] = defaultdict(lambda: defaultdict(list))
-    for animal in animals:
-        for key, value in getattr(animal, part).items():
-            groups[animal.group, animal.day][key].append((value, animal.needs_review))
-    for (group, day), cells in groups.items():
-        for (place, measure), pairs in sorted(cells.items(), key=lambda cell: natural_order(cell[0][0])):
-            values, flags = zip(*pairs, strict=True)
-            n, mean = len(values), fmean(values)
-            sd = sqrt(sum((value - mean) ** 2 for value in values) / (n - 1)) if n > 1 else None
-            where = {"group": group, "day": day} | ({place_column: place} if place_column else {})
-            yield where | {"measure": measure, "n": n, "mean": mean, "sd": sd, "n_needing_review": sum(flags)}
+def _mean_changes(changes: Sequence[Row]) -> list[Row]:
+    columns, cells = ("group", "day", "baseline_day", "measure"), defaultdict(list)
+    for change in changes:
+        cells[tuple(change[name] for name in columns)].append(change)
+    rows, samples = [], []
+    for place, own in cells.items():
+        bounds = sum(change["is_lower_bound"] for change in own)
+        samples.append(sample := Sample.of([change["change"] for change in own], exact=not bounds))
+        figures = {"n": sample.n, "n_lower_bounds": bounds, "change": sample.mean, "sd": plain(sample.sd)}
+        rows.append(dict(zip(columns, place, strict=True)) | figures)
+    tests = Estimates.of_means(samples).tests([row["measure"] for row in rows])
+    return [row | test for row, test in zip(rows, tests, strict=True)]

@@ -244,7 +244,7 @@ class Chart:
                 if not (crowded and index and count == s.counts[index - 1]):
                     yield _text(str(count), x, y, "middle")
 
-    def _drawing(self, height: int, *more: Any, **attributes: Any) -> Markup:
+    def _drawing(self, height: int, /, *more: Any, **attributes: Any) -> Markup:
         width = self.size[0]
         ground = tag("rect", width=width, height=height, fill="#ffffff")
         parts = (ground, self._axes(), self._curves(), self._notes(), self._counts(), more)

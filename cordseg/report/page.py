@@ -1,5 +1,6 @@
 """The parts that pages share, and the frame of a scan's report."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -41,7 +42,8 @@ class Content:
 class TableColumn:
     title: str
     unit: str
-    text: Callable[[Any], str]
+    text: Callable[[Any], Any]
+    """A row's cell: text, markup, or several of those."""
 
 
 def column(name: str, title: str, unit: str = "", decimals: int = 1) -> TableColumn:
@@ -85,8 +87,12 @@ def state_of(status: str, confirmed: bool, excluded: str | None) -> str:
     return "excluded" if excluded is not None else "confirmed" if confirmed else status
 
 
+def state_name(state: str) -> str:
+    return STATE_NAMES.get(state, state.capitalize())
+
+
 def badge(state: str) -> Markup:
-    return tag("span", STATE_NAMES.get(state, state.capitalize()), class_=f"status {state}")
+    return tag("span", state_name(state), class_=f"status {state}")
 
 
 def describe(parameters: BaseParameters) -> str:
@@ -150,3 +156,13 @@ def scan_page(title: str, content: Content, finding: str, record: Mapping[str, A
         (pictures, content.caption, content.profile, content.details),
     )
     return document(" · ".join(filter(None, (scan["name"], title))), body, provenance)
+
+
+def placed(page: str, who: str, banner: Markup) -> str:
+    """A scan's report with a banner, and with `who` in its title, in place of any earlier ones."""
+    head, start, rest = page.partition(PLACE_START)
+    if not start:
+        return page
+    title = join(f" [{who}]" * bool(who), Markup("</title>"))
+    head = re.sub(r"( \[[^<]*\])?</title>", lambda _: title, head, count=1)
+    return head + start + banner + rest[rest.index(PLACE_END) :]

@@ -43,19 +43,16 @@ svg { display: block; width: 100%; forced-color-adjust: none; }
 table { width: 100%; border-collapse: collapse; font-size: .92rem; font-variant-numeric: tabular-nums; }
 th, td { padding: .22rem .45rem; text-align: right; overflow-wrap: normal; }
 th { vertical-align: bottom; font-weight: 600; line-height: 1.2; border-bottom: 1.5px solid var(--ink); }
-th small { display: block; font-weight: 400; color: var(--soft); }
+th small, td small { display: block; font-weight: 400; color: var(--soft); }
 td { border-bottom: 1px solid var(--rule); white-space: nowrap; }
 th:first-child, td:first-child { text-align: left; }
 tr.marked { background: var(--wash); font-weight: 700; }
-.cards { display: grid; grid-template-columns: repeat(auto-fill, minmax(14rem, 1fr)); gap: 1.2rem .9rem; }
-.cards article { font-size: .9rem; break-inside: avoid; }
-.cards img { display: block; width: 100%; height: 18rem; object-fit: contain; background: #000; border-radius: .35rem;
-  margin-bottom: .35rem; }
-.cards .why, .cards summary { color: var(--alert); margin-top: .25rem; }
+article { padding: .35rem 0; border-bottom: 1px solid var(--rule); break-inside: avoid; }
+.why { color: var(--alert); }
 summary { cursor: pointer; }
+mark { padding: 0 .2rem; font-weight: 700; color: var(--ink); background: #fbe3c4; border-radius: .2rem; }
+.visits .scan { max-height: 46rem; margin-top: .5rem; }
 .advice { margin-bottom: .6rem; }
-.problems .note { display: inline; margin-left: .5rem; }
-.problems article { padding: .35rem 0; border-bottom: 1px solid var(--rule); }
 .paper-only { display: none; }
 nav { display: flex; flex-wrap: wrap; gap: .2rem 1.2rem; margin: -1rem 0 .6rem; }
 nav b { flex: 1; text-align: center; }
@@ -69,7 +66,7 @@ nav b { flex: 1; text-align: center; }
   html { font-size: 8.8pt; }
   body { max-width: none; padding: 0; }
   .pictures .scan { max-height: max(45mm, 138mm - var(--warning-lines) * 4.5mm); }
-  .row .scan { max-height: 112mm; }
+  .row .scan, .visits .scan { max-height: 112mm; }
   .scroll { overflow: visible; }
   td { padding-block: .1rem; line-height: 1.2; }
   .screen-only, nav { display: none; }
