@@ -13,12 +13,14 @@ if TYPE_CHECKING:
     from cordseg.batch.run import run_batch
     from cordseg.batch.worklist import Worklist
     from cordseg.comparison import compare
+    from cordseg.follow_up import change
     from cordseg.io import read_diffusion, read_scan
 
 __version__ = "0.2.0"
 __all__ = [
     "RefusedError",
     "Worklist",
+    "change",
     "compare",
     "read_diffusion",
     "read_scan",
@@ -30,6 +32,7 @@ __all__ = [
 
 _HOMES = {
     "Worklist": "batch.worklist",
+    "change": "follow_up",
     "compare": "comparison",
     "read_diffusion": "io",
     "read_scan": "io",

@@ -1,0 +1,72 @@
+"""Each figure of a neck at two visits, and whether it changed by more than noise."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from cordseg.result import Cell
+from cordseg.visits.noise import OF_A_LEVEL, OF_THE_NECK, limit_in_noise_units
+from cordseg.visits.visit import Visit
+
+NECK, GRADE = "Neck", "kang_grade"
+COMPRESSED_GRADE, BRIGHT_GRADE = 2, 3
+DEPTHS = ("canal_ap_mm", "cord_ap_mm")
+SIGNAL = ("signal_ratio",)
+DECIMALS = 2
+
+
+@dataclass(frozen=True)
+class Difference:
+    level: str
+    measure: str
+    before: float
+    after: float
+    limit: float | None
+    beyond_noise: bool
+
+    @property
+    def change(self) -> float:
+        return round(self.after - self.before, DECIMALS)
+
+    def row(self) -> dict[str, Cell]:
+        figures = {"before": self.before, "after": self.after, "change": self.change}
+        verdict = {"beyond_noise": "yes" if self.beyond_noise else "no", "noise_limit": self.limit}
+        return {"level": self.level, "measure": self.measure, **figures, **verdict}
+
+
+def by_level(visit: Visit) -> dict[str, dict[str, Any]]:
+    return {row["level"]: row for row in visit.measurements}
+
+
+def differences(first: Visit, second: Visit) -> list[Difference]:
+    """Of the figures that both visits have, from the head down."""
+    later = by_level(second)
+    places = [(level, row, later[level], OF_A_LEVEL) for level, row in by_level(first).items() if level in later]
+    places.append((NECK, first.record["summary"], second.record["summary"], OF_THE_NECK))
+    shared = [[name for name in names if _both_have(name, before, after)] for _, before, after, names in places]
+    reach = limit_in_noise_units(sum(map(len, shared)))
+    found = []
+    for (level, before, after, measures), names in zip(places, shared, strict=True):
+        own = []
+        for name in names:
+            limit = round(reach * measures[name].noise, DECIMALS)
+            beyond = round(abs(after[name] - before[name]), DECIMALS) > limit
+            own.append(Difference(level, name, before[name], after[name], limit, beyond))
+        if level != NECK and _both_have(GRADE, before, after):
+            own.append(_grade(level, before[GRADE], after[GRADE], own))
+        found += own
+    return found
+
+
+def _both_have(name: str, *rows: Mapping[str, Any]) -> bool:
+    return all(isinstance(row.get(name), int | float) for row in rows)
+
+
+def _grade(level: str, before: int, after: int, figures: list[Difference]) -> Difference:
+    """A level near a grade's limit crosses it by noise. So a grade has changed only if what it rests on has too."""
+    worse = after - before
+    if {before, after} == {COMPRESSED_GRADE, BRIGHT_GRADE}:
+        borne_out = [one.change * worse > 0 for one in figures if one.beyond_noise and one.measure in SIGNAL]
+    else:
+        borne_out = [one.change * worse < 0 for one in figures if one.beyond_noise and one.measure in DEPTHS]
+    return Difference(level, GRADE, before, after, None, any(borne_out))

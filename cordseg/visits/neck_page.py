@@ -1,0 +1,108 @@
+"""The evidence on a neck's change page: the pictures, the profiles overlaid, and a table for each pair of visits."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from cordseg.report.chart import COLOURS, DASHES, Curve, chart
+from cordseg.report.markup import Markup, join, tag
+from cordseg.report.page import TableColumn, note, section, table
+from cordseg.report.words import NOT_MEASURED, number
+from cordseg.results.tables import read_table
+from cordseg.visits.differences import GRADE, NECK, Difference, by_level
+from cordseg.visits.noise import OF_A_LEVEL, OF_THE_NECK, Measure
+from cordseg.visits.side_by_side import side_by_side
+from cordseg.visits.visit import Visit
+
+PROFILES = {"canal_ap_mm": "Canal depth, mm", "cord_ap_mm": "Cord depth, mm"}
+BEYOND_THE_LEVELS_MM = 1000
+"""Above the first level and below the last, a profile is moved but not stretched."""
+
+
+def evidence(visits: Sequence[Visit], pairs: Mapping[tuple[Visit, Visit], Sequence[Difference]]) -> Markup:
+    last_pair = pairs[visits[0], visits[-1]]
+    tables = (_table(first, second, own) for (first, second), own in pairs.items() if own)
+    return join(tag("div", side_by_side(visits), class_="visits"), _profiles(visits, last_pair), tables)
+
+
+def _places(visit: Visit) -> dict[str, float]:
+    return {level: row["distance_mm"] for level, row in by_level(visit).items() if row.get("distance_mm") is not None}
+
+
+def _aligned(distances_mm: Sequence[Any], own: Mapping[str, float], wanted: Mapping[str, float]) -> np.ndarray:
+    """Distances along one visit's cord as distances along another's, stretched between the levels that both name."""
+    knots = np.array([(own[level], wanted[level]) for level in own if level in wanted])
+    knots = np.vstack([knots[0] - BEYOND_THE_LEVELS_MM, knots, knots[-1] + BEYOND_THE_LEVELS_MM])
+    return np.interp(distances_mm, *knots.T)
+
+
+def _profiles(visits: Sequence[Visit], differences: Sequence[Difference]) -> Markup | None:
+    places = _places(visits[0])
+    series = defaultdict(list)
+    for number_, visit in enumerate(visits):
+        if "profile.csv" in visit.record["files"] and places.keys() & _places(visit).keys():
+            rows = read_table(visit.folder / "profile.csv")
+            along = _aligned([row["distance_mm"] for row in rows], _places(visit), places)
+            dash = DASHES[(len(visits) - 1 - number_) % len(DASHES)]
+            for name in PROFILES:
+                values = [row.get(name) for row in rows]
+                series[name].append(Curve(visit.name, COLOURS[number_ % len(COLOURS)], along, values, dash=dash))
+    bodies = [(place, level) for level, place in places.items() if "-" not in level]
+    charts = [
+        chart(
+            own,
+            "Middle of each vertebral body",
+            PROFILES[name],
+            x_ticks=bodies,
+            spans=[*_changed(name, differences, places)],
+        )
+        for name, own in series.items()
+    ]
+    shading = note("Shaded: levels at which that depth changed beyond noise between the first visit and the last.")
+    return section("Along the cord", charts, shading) if charts else None
+
+
+def _changed(
+    measure: str, differences: Sequence[Difference], places: Mapping[str, float]
+) -> Iterator[tuple[float, float, str]]:
+    half_mm = float(np.median(np.diff(list(places.values())))) / 2 if len(places) > 1 else 1
+    for level in {one.level: 0 for one in differences if one.beyond_noise and one.measure.endswith(measure)}:
+        if level in places:
+            yield places[level] - half_mm, places[level] + half_mm, ""
+
+
+def _cell(difference: Difference | None, decimals: int) -> Any:
+    if difference is None:
+        return NOT_MEASURED
+    text = f"{number(difference.before, decimals)} \N{RIGHTWARDS ARROW} {number(difference.after, decimals)}"
+    return tag("mark", text) if difference.beyond_noise else text
+
+
+def _table(first: Visit, second: Visit, differences: Sequence[Difference]) -> Markup:
+    cells = {(one.level, one.measure): one for one in differences}
+    limits = {one.measure: one.limit for one in differences}
+
+    def unit(name: str, measure: Measure) -> str:
+        return measure.unit if limits[name] is None else f"±{number(limits[name], measure.decimals)} {measure.unit}"
+
+    def column(name: str, measure: Measure) -> TableColumn:
+        title = measure.title[0].upper() + measure.title[1:]
+        return TableColumn(title, unit(name, measure), lambda level: _cell(cells.get((level, name)), measure.decimals))
+
+    def grid(levels: Sequence[str], measures: Mapping[str, Measure]) -> Markup | None:
+        columns = [column(name, measure) for name, measure in measures.items() if name in limits]
+        return table(levels, [TableColumn("Level", "", str), *columns]) if columns else None
+
+    levels = [level for level in dict.fromkeys(one.level for one in differences) if level != NECK]
+    return section(
+        f"From {first.name} to {second.name}",
+        grid(levels, {GRADE: Measure("Kang grade", "", 0, 0)} | OF_A_LEVEL),
+        grid([NECK], OF_THE_NECK),
+        note(
+            "Marked figures changed by more than the limit at the head of their column. A grade is marked only if a "
+            "figure that it rests on changed too. The limits hold for one scanner and protocol. Posture alone changes "
+            "the Cobb angle and the K-line. MSCC is the share of the cord's depth that is lost."
+        ),
+    )

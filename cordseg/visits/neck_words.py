@@ -1,0 +1,58 @@
+"""A neck's change in words."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from cordseg.report.words import number
+from cordseg.visits.differences import BRIGHT_GRADE, COMPRESSED_GRADE, GRADE, Difference
+from cordseg.visits.noise import MEASURES
+
+SPELT_OUT = 2
+"""So many levels are given with their figures. The rest are named."""
+
+
+def finding(differences: Sequence[Difference]) -> str:
+    """The level that matters most comes first: one whose compression came or went, then the greatest change."""
+    if not differences:
+        return "The visits have no figure in common."
+    levels = defaultdict(list)
+    for difference in differences:
+        if difference.beyond_noise:
+            levels[difference.level].append(difference)
+    leading = sorted(levels, key=lambda level: _weight(levels[level]), reverse=True)[:SPELT_OUT]
+    sentences = [f"{level}: {_described(levels[level])}." for level in leading] or ["No change beyond noise."]
+    if others := [level for level in levels if level not in leading]:
+        sentences.append(f"Also changed: {', '.join(others)}.")
+    grades = [one for one in differences if one.measure == GRADE]
+    if still := [one.level for one in grades if min(one.before, one.after) >= COMPRESSED_GRADE]:
+        sentences.append(f"Still compressed at {', '.join(still)}.")
+    if new := [one.level for one in grades if one.level not in leading and _verdict([one]) == "newly compressed"]:
+        sentences.append(f"Newly compressed at {', '.join(new)}.")
+    return " ".join(sentences)
+
+
+def _verdict(changes: Sequence[Difference]) -> str:
+    for grade in (one for one in changes if one.measure == GRADE and one.beyond_noise):
+        was, now = grade.before >= COMPRESSED_GRADE, grade.after >= COMPRESSED_GRADE
+        if was != now:
+            return "newly compressed" if now else "no longer compressed"
+        if now:
+            return "new signal change" if grade.after == BRIGHT_GRADE else "signal change no longer seen"
+    return ""
+
+
+def _leading(changes: Sequence[Difference]) -> Difference:
+    """The first in the order of `MEASURES`, which is that of their weight with a surgeon."""
+    return min((one for one in changes if one.limit), key=lambda one: list(MEASURES).index(one.measure))
+
+
+def _weight(changes: Sequence[Difference]) -> tuple[bool, int, float]:
+    leading = _leading(changes)
+    return bool(_verdict(changes)), -list(MEASURES).index(leading.measure), abs(leading.change)
+
+
+def _described(changes: Sequence[Difference]) -> str:
+    leading = _leading(changes)
+    title, unit, _, decimals = MEASURES[leading.measure]
+    figures = f"{title} {number(leading.before, decimals)} to {number(leading.after, decimals)} {unit}"
+    return "; ".join(filter(None, (figures.strip().replace(" %", "%"), _verdict(changes))))
