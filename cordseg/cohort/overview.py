@@ -13,6 +13,8 @@ class Listed:
     decimals: int = 1
     worst: str = ""
     """`low` or `high`, if the list starts with that end of this figure."""
+    severe_from: float | None = None
+    """A value that reaches this stands out."""
     bounded_by: str = ""
     """The figure that is `yes` where this one is only a lower bound."""
 
