@@ -70,9 +70,8 @@ def test_the_ladder_finds_its_rungs_past_one_that_is_missing(size, top_mm, missi
 
 @given(st.lists(st.integers(-40, 240), max_size=5, unique=True), st.lists(st.floats(-40, 240), max_size=3))
 def test_every_mark_gets_a_body_of_its_own(marks, removed):
-    rungs_mm = ladder.with_marks(
-        np.arange(-5.0, 210, 17), np.zeros(200), np.array(marks, float), np.array(removed), np.array(marks[:1])
-    )
+    found = ladder.Ladder(np.arange(-5.0, 210, 17), 3, 1, 0, 0, 0)
+    rungs_mm = ladder.with_marks(found, np.zeros(200), np.array(marks, float), np.array(removed), np.array(marks[:1]))
     for top, bottom in pairwise([-np.inf, *sorted(marks), np.inf]):
         assert ((rungs_mm > top) & (rungs_mm < bottom)).any()
 

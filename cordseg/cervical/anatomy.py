@@ -26,6 +26,8 @@ class Body:
     lower_plate: np.ndarray
     levels: range | None = None
     """More than one level for a fused block; None until it is named."""
+    cut_off: bool = False
+    """Its lower end plate lies outside the image, so it is only a guess."""
 
     @property
     def name(self) -> str:

@@ -72,7 +72,9 @@ def with_painted(
     for index, body in enumerate(bodies):
         if body.name in pictures:
             shape = _Painted.of(pictures[body.name], pixel_mm, body.lower_plate)
-            new[index] = Body(curves.centroid(shape.outline), shape.outline, *map(shape.plate, (0, 1)), body.levels)
+            new[index] = Body(
+                curves.centroid(shape.outline), shape.outline, shape.plate(0), shape.plate(1), body.levels
+            )
     return tuple(new), tuple(painted.get(disc.name, disc) for disc in _following(discs, bodies, new))
 
 

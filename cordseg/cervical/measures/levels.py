@@ -75,7 +75,7 @@ def _disc_height(upper: np.ndarray, lower: np.ndarray) -> float:
 
 def cobb(bodies: tuple[Body, ...]) -> tuple[float, np.ndarray] | None:
     """The angle between the lower end plates of C2 and C7, lordosis positive, and the plates' corners (2, 2, 2)."""
-    plates = {body.levels[-1]: body.lower_plate[[0, -1]] for body in bodies if body.levels}
+    plates = {body.levels[-1]: body.lower_plate[[0, -1]] for body in bodies if body.levels and not body.cut_off}
     if C2 not in plates or C7 not in plates:
         return None
     lines = np.array([plates[C2], plates[C7]])

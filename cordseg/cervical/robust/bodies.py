@@ -1,71 +1,124 @@
-"""Join walls and end plates into the outlines of the bodies. Positions are (along, forward) on the column's strip."""
+"""Outline the bodies: a rough box between each two rungs, fitted to the image in a frame of its own.
 
-from dataclasses import dataclass
+What is expected of a body comes from its own sides and the canal behind it, and hardly from where its neighbours lie.
+So one that has slipped or turned is measured in full. Lengths are those of a neck of size 1.
+"""
 
 import numpy as np
 
 from cordseg.cervical import curves
 from cordseg.cervical.anatomy import Body
-from cordseg.cervical.robust.ladder import CERVICAL_DISCS, PITCH_MM
-from cordseg.cervical.robust.plates import find_plates
-from cordseg.cervical.robust.rungs import FORWARD_MM, PIVOT_MM, ColumnStrip
-from cordseg.cervical.robust.walls import find_dens, find_walls
+from cordseg.cervical.robust.ladder import PITCH_MM
+from cordseg.cervical.robust.rungs import PIVOT_MM
+from cordseg.cervical.robust.sides import BACK, FRONT, LOWER, UPPER, Bone, Boxes, likely_moves
+from cordseg.cervical.robust.survey import Survey
 
-DOME_MM = 4.0
-"""The height of the rounded tip of the dens."""
-LOWEST_BODY_MM = 1.0
+BACK_WALL_MM, DEPTH_MM, DISC_MM, PLATE_SLOPE = 2.0, 15.0, 5.0, 0.15
+"""The usual body: its gap from the canal, its depth, its discs, and its end plates' fall towards the front."""
+BULGES_MM = np.array([-0.3, -0.3, -1.0, -0.3])
+"""Every side is a little hollow, and the lower end plate most."""
+PLATE_SPREAD_MM, WALL_SPREAD_MM = (1.1, 0.7, 0.5), (1.3, 0.5, 0.15)
+"""The deviation of a side's (shift, turn, bulge) from what is expected. Walls stay nearly straight, past any spur."""
+CANAL_SHARE = 0.25
+"""The canal's part in a wall's expected direction. The rest comes from the body's other sides."""
+AXIS_BODY_MM, AXIS_TAPER = 11.0, 0.35
+"""The part of C2 that is fitted like any body, and the angle in radians by which its front wall leans back."""
+DENS_TIP_MM, DENS_DEPTH_MM = 32.0, 9.0
+"""Above the lower end plate of C2, and across its top."""
+ROUNDS = 4
+SIDE = np.linspace(-1, 1, 25)
 
 
-@dataclass(frozen=True, eq=False)
-class BodyOutlines:
-    strip: ColumnStrip
-    size: float
-    rungs_mm: np.ndarray
-    walls_mm: np.ndarray
-    """Shape (2, rows): back and front."""
-    plates_mm: np.ndarray
-    """Shape (rungs, 2, columns): above and below."""
+def rough_bodies(found: Survey, rungs_mm: np.ndarray) -> list[Body]:
+    """One between each two rungs."""
+    return [_body(*sides) for sides in _sides(_rough_boxes(found, rungs_mm))]
 
-    @classmethod
-    def trace(
-        cls, strip: ColumnStrip, rungs_mm: np.ndarray, first: int, tilts: np.ndarray, size: float
-    ) -> "BodyOutlines":
-        """`first` is the rung taken for C2-C3, and `tilts` holds the likeliest tilt of a disc at each row."""
-        lines = rungs_mm[:, None] + np.interp(rungs_mm, strip.along_mm, tilts)[:, None] * (FORWARD_MM - PIVOT_MM)
-        walls_mm = find_walls(strip, lines, slice(first, first + CERVICAL_DISCS), size)
-        backs, fronts = (np.interp(rungs_mm, strip.along_mm, wall) for wall in walls_mm)
-        plates = [find_plates(strip, *rung, size) for rung in zip(lines, backs, fronts, strict=True)]
-        return cls(strip, size, rungs_mm, walls_mm, np.array(plates))
 
-    def body(self, index: int) -> Body:
-        """The body below rung `index`."""
-        return self._between(self.plates_mm[index, 1], self.plates_mm[index + 1, 0], self.walls_mm)
+def fitted_bodies(found: Survey, rungs_mm: np.ndarray, axis_levels: int) -> list[Body]:
+    """One between each two rungs. The first is C2, in a block of `axis_levels` levels, unless that is 0."""
+    size = found.ladder.measured_size
+    if axis_levels:
+        height_mm = size * (PITCH_MM[: axis_levels - 1].sum() + AXIS_BODY_MM + DISC_MM)
+        rungs_mm = np.r_[rungs_mm[1] - height_mm, rungs_mm[1:]]
+    boxes = rough = _rough_boxes(found, rungs_mm)
+    bone = Bone.around(found.column.signal, rough.corners.reshape(-1, 2), DENS_TIP_MM * size)
+    for _ in range(ROUNDS):
+        rewards = bone.rewards(boxes)
+        if axis_levels:
+            rewards[0, UPPER] = 0
+        expected_mm = _expected_moves(boxes, rough, axis_levels > 0)
+        boxes = boxes.moved(likely_moves(rewards, expected_mm, np.array([PLATE_SPREAD_MM, WALL_SPREAD_MM] * 2)))
+    sides = _sides(boxes)
+    bodies = [_body(*four) for four in sides]
+    if axis_levels:
+        dens = _sides(_dens(bone, boxes, size))[0]
+        back, front = np.vstack([dens[BACK], sides[0, BACK, 1:]]), np.vstack([sides[0, FRONT], dens[FRONT, 1:]])
+        bodies[0] = _body(dens[UPPER], back, sides[0, LOWER], front)
+    return bodies
 
-    def axis(self, index: int, fused_levels: int) -> Body:
-        """The body below rung `index` as C2, which goes on up into the dens."""
-        along_mm = self.strip.along_mm
-        base_mm = self.rungs_mm[index + 1] - self.size * PITCH_MM[: fused_levels - 1].sum()
-        walls_mm, tip_mm = find_dens(self.strip, self.walls_mm, base_mm, self.size)
-        tip_mm = min(max(tip_mm, along_mm[self.strip.in_view.argmax()]), base_mm - 2 * DOME_MM)
-        back_mm, front_mm = (np.interp(tip_mm + DOME_MM, along_mm, wall) for wall in walls_mm)
-        sideways = np.interp(FORWARD_MM, [back_mm, front_mm], [-1, 1])
-        return self._between(tip_mm + DOME_MM * (1 - np.sqrt(1 - sideways**2)), self.plates_mm[index + 1, 0], walls_mm)
 
-    def _between(self, upper_mm: np.ndarray, lower_mm: np.ndarray, walls_mm: np.ndarray) -> Body:
-        def plate(heights_mm: np.ndarray) -> np.ndarray:
-            corners = []
-            for wall_mm in walls_mm[::-1]:
-                outside_mm = FORWARD_MM - np.interp(heights_mm, self.strip.along_mm, wall_mm)
-                corners.append(np.interp(0, np.maximum.accumulate(outside_mm), FORWARD_MM))
-            forward = np.linspace(corners[0], corners[1], 25)
-            return np.stack([np.interp(forward, FORWARD_MM, heights_mm), forward], 1)
+def _rough_boxes(found: Survey, rungs_mm: np.ndarray) -> Boxes:
+    guide, size = found.column.guide, found.ladder.measured_size
+    spans_mm = np.stack([rungs_mm[:-1], rungs_mm[1:]], 1)
+    spans_mm = spans_mm + np.minimum(DISC_MM * size / 2, np.diff(spans_mm) / 4) * [1, -1]
+    forward_mm = BACK_WALL_MM + DEPTH_MM * size * np.array([1, 0, 0, 1])
+    along_mm = np.repeat(spans_mm, 2, 1) + PLATE_SLOPE * (forward_mm - PIVOT_MM)
+    # The guide is smoothed over several levels, whereas the canal's own edge steps with a body that has slipped.
+    middles_mm = spans_mm @ np.linspace([0.75, 0.25], [0.25, 0.75], 7).T
+    canal_mm = curves.offsets(guide, found.strip.edges(found.canal_mm).anterior, middles_mm).mean(1, keepdims=True)
+    corners = curves.place(guide, along_mm, canal_mm.clip(-BACK_WALL_MM, BACK_WALL_MM) - forward_mm)
+    return Boxes(corners, np.tile(BULGES_MM, (len(corners), 1)))
 
-        def wall(forward_mm: np.ndarray, start_mm: float, stop_mm: float) -> np.ndarray:
-            along = np.linspace(start_mm, stop_mm, 20)[1:-1]
-            return np.stack([along, np.interp(along, self.strip.along_mm, forward_mm)], 1)
 
-        upper, lower = plate(np.minimum(upper_mm, lower_mm - LOWEST_BODY_MM)), plate(lower_mm)
-        back, front = wall(walls_mm[0], upper[-1, 0], lower[-1, 0]), wall(walls_mm[1], lower[0, 0], upper[0, 0])
-        outline = curves.place(self.strip.guide, *(np.vstack([upper, back, lower[::-1], front]) * [1, -1]).T)
-        upper, lower = outline[: len(upper)], outline[-len(front) - 1 : len(upper) + len(back) - 1 : -1]
-        return Body(curves.centroid(outline), outline, upper, lower)
+def _expected_moves(boxes: Boxes, rough: Boxes, has_axis: bool) -> np.ndarray:
+    """To where each side would lie, were the body shaped like the neck's others. Directions are complex numbers."""
+    upper, back, lower, front = (boxes.directions @ [1, 1j]).T
+    plain = slice(int(has_axis and len(upper) > 1), None)
+    plates = upper - lower
+    plates[0] = plates[plain][0]  # C2 has no upper end plate, and lies much as C3 does.
+
+    def back_wall_by(other: np.ndarray) -> np.ndarray:
+        """At the angle to another side that is usual in this neck."""
+        return other / np.abs(other) * np.mean(np.exp(1j * np.angle(back / other))[plain])
+
+    walls = back_wall_by(plates)
+    walls[plain] = (walls + back_wall_by(front))[plain] / 2
+    walls += CANAL_SHARE * (rough.directions[:, BACK] @ [1, 1j] - walls)
+    angles = np.angle([plates, walls, plates, walls]).T
+    angles[0, FRONT] -= AXIS_TAPER * has_axis
+    directions = np.stack([np.cos(angles), np.sin(angles)], -1)
+
+    points, middles = rough.middles.copy(), boxes.middles
+    depth_mm = np.median(np.linalg.norm(middles[:, BACK] - middles[:, FRONT], axis=1))
+    points[:, FRONT] = middles[:, BACK] - depth_mm * directions[:, UPPER]
+    if has_axis:
+        points[0, UPPER] += middles[0, LOWER] - points[0, LOWER]
+    return boxes.moves_onto(points, directions, BULGES_MM)
+
+
+def _dens(bone: Bone, boxes: Boxes, size: float) -> Boxes:
+    """A box with a round top, which stands on the first of `boxes`."""
+    front, back = boxes.corners[0, :2]
+    ways = boxes.directions[0]
+    up, depth_mm = curves.tangents(np.array([3 * ways[BACK], ways[FRONT]]))[0], DENS_DEPTH_MM * size
+    dome_mm = depth_mm / 3
+    top = (front + back) / 2 + ((DENS_TIP_MM - AXIS_BODY_MM) * size - dome_mm) * up
+    corners = np.array([*(top + np.outer([-0.5, 0.5], depth_mm * up[::-1] * [1, -1])), back, front])
+    dens = rough = Boxes(corners[None], np.array([[dome_mm, BULGES_MM[BACK], 0, BULGES_MM[LOWER]]]))
+    for _ in range(ROUNDS // 2):
+        expected_mm = dens.moves_onto(rough.middles, rough.directions, rough.bulges_mm)
+        dens = dens.moved(
+            likely_moves(bone.rewards(dens), expected_mm, np.array([WALL_SPREAD_MM, *[PLATE_SPREAD_MM] * 3]))
+        )
+        dens = Boxes(np.array([[*dens.corners[0, :2], back, front]]), dens.bulges_mm)
+    return dens
+
+
+def _sides(boxes: Boxes) -> np.ndarray:
+    """As curves; shape (bodies, 4, points, 2)."""
+    return boxes.points(SIDE, np.zeros(1))[..., 0, :]
+
+
+def _body(upper: np.ndarray, back: np.ndarray, lower: np.ndarray, front: np.ndarray) -> Body:
+    outline = np.vstack([upper[:-1], back[:-1], lower[:-1], front[:-1]])
+    return Body(curves.centroid(outline), outline, upper, lower[::-1])

@@ -2,27 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
 from cordseg.cervical import curves
-from cordseg.cervical.anatomy import Body, Disc
-from cordseg.cervical.levels import C2, NAMES, disc_name
+from cordseg.cervical.anatomy import Body
+from cordseg.cervical.corners import Vertebrae, discs_between
+from cordseg.cervical.levels import C2, NAMES
 from cordseg.cervical.robust import column_doubts
-from cordseg.cervical.robust.bodies import BodyOutlines
+from cordseg.cervical.robust.bodies import fitted_bodies, rough_bodies
 from cordseg.cervical.robust.ladder import with_marks
 from cordseg.cervical.robust.rungs import PIVOT_MM
 from cordseg.cervical.robust.survey import Survey
 from cordseg.cervical.stages import VertebralColumn
 
-SETTLED_MM = 12
-"""A body marked this near a doubtful place in the count settles it."""
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TracedColumn(VertebralColumn):
-    outlines: BodyOutlines
+    """Its bodies are rough boxes. Only those that get a name are fitted to the image."""
+
+    rungs_mm: np.ndarray
+    """Above each body, and below the last."""
+    marked: frozenset[int]
+    """The bodies whose centre is the user's mark."""
 
 
 def trace_column(
@@ -31,41 +33,40 @@ def trace_column(
     """Every body, with its automatic name. `marks` and `removed` are plane points, shape (n, 2)."""
     ladder = found.ladder
     marks_mm, removed_mm = (curves.locate(found.column.guide, points)[0] for points in (marks, removed))
-    rungs_mm = with_marks(ladder.rungs_mm, found.evidence, marks_mm, removed_mm, marks_mm[list(fused)])
+    rungs_mm = with_marks(ladder, found.evidence, marks_mm, removed_mm, marks_mm[list(fused)])
     first = int(np.abs(rungs_mm - ladder.rungs_mm[ladder.first]).argmin())
-    outlines = BodyOutlines.trace(found.column, rungs_mm, first, found.tilts, ladder.size)
     marked = dict(zip((np.searchsorted(rungs_mm, marks_mm) - 1).tolist(), marks, strict=True))
     bodies = []
-    for index in range(len(rungs_mm) - 1):
-        body, level = outlines.body(index), C2 + 1 + index - first
+    for index, body in enumerate(rough_bodies(found, rungs_mm)):
+        level = C2 + 1 + index - first
         levels = range(level, level + 1) if C2 <= level <= len(NAMES) else None
         bodies.append(replace(body, centre=marked.get(index, body.centre), levels=levels))
-    touched_mm = np.concatenate([marks_mm, removed_mm])
-    slips = [
-        (curves.place(found.column.guide, along_mm, -PIVOT_MM), sentence)
-        for along_mm, sentence in column_doubts.about_count(found)
-        if (np.abs(touched_mm - along_mm) > SETTLED_MM).all()
-    ]
-    warnings = tuple(column_doubts.about_names(found, naming_margin))
-    return TracedColumn(bodies=tuple(bodies), warnings=warnings, slips=tuple(slips), outlines=outlines)
+    slips = column_doubts.about_count(found, rungs_mm, np.concatenate([marks_mm, removed_mm]))
+    return TracedColumn(
+        bodies=tuple(bodies),
+        warnings=tuple(column_doubts.about_names(found, naming_margin)),
+        slips=tuple((curves.place(found.column.guide, along_mm, -PIVOT_MM), sentence) for along_mm, sentence in slips),
+        rungs_mm=rungs_mm,
+        marked=frozenset(marked),
+    )
 
 
-def outline_named(
-    found: Survey, column: TracedColumn, bodies: tuple[Body, ...]
-) -> tuple[tuple[Body, ...], tuple[Disc, ...]]:
-    """The bodies in view under their final names, C2 with its dens, and the discs between them."""
-    top = bodies[0]
-    if top.levels and top.levels[0] == C2:
-        index = next(i for i, body in enumerate(column.bodies) if body.outline is top.outline)
-        axis = replace(column.outlines.axis(index, len(top.levels)), centre=top.centre, levels=top.levels)
-        bodies = (axis, *bodies[1:])
-    discs = []
-    for above, below in pairwise(bodies):
-        assert above.levels and below.levels
-        outline = curves.band(above.lower_plate, below.upper_plate)
-        discs.append(Disc(disc_name(above.levels, below.levels), curves.centroid(outline), outline))
+def outline_named(found: Survey, column: TracedColumn, bodies: tuple[Body, ...]) -> Vertebrae:
+    """The bodies in view under their final names, fitted to the image, and the discs between them."""
+    first = next(index for index, body in enumerate(column.bodies) if body.outline is bodies[0].outline)
+    top = bodies[0].levels
+    fitted = fitted_bodies(found, column.rungs_mm[first:][: len(bodies) + 1], len(top) if top and C2 in top else 0)
     seen = found.signal.covers
-    return tuple(b for b in bodies if seen(b.outline).any()), tuple(d for d in discs if seen(d.centre))
+    named = [
+        replace(
+            new,
+            centre=old.centre if index in column.marked else new.centre,
+            levels=old.levels,
+            cut_off=not seen(new.lower_plate).all(),
+        )
+        for index, (old, new) in enumerate(zip(bodies, fitted, strict=True), first)
+    ]
+    return tuple(b for b in named if seen(b.outline).any()), tuple(d for d in discs_between(named) if seen(d.centre))
 
 
 def column_ends(bodies: tuple[Body, ...]) -> np.ndarray:

@@ -54,15 +54,20 @@ def about_names(found: Survey, sure_margin: float) -> Iterator[str]:
         yield "The discs lie too far apart for a neck. Check the region and the pixel size, and name one body."
 
 
-def about_count(found: Survey) -> Iterator[tuple[float, str]]:
-    """Places down the column where the count may slip, which a body marked nearby settles."""
-    rungs_mm, pitches = _discs_mm(found), _pitches(found)
-    for rung_mm in rungs_mm[rung_evidence(found) < UNSEEN_DISC]:
-        yield rung_mm, "No clear disc was seen at {}. If the bodies are fused, mark them as one, named like C5+C6."
-    for (top_mm, bottom_mm), pitch in zip(pairwise(rungs_mm.astype(int)), pitches, strict=True):
-        odd = not PITCH_RANGE[0] < pitch / np.median(pitches) < PITCH_RANGE[1]
-        if odd or found.evidence[top_mm + 6 : bottom_mm - 5].max(initial=-np.inf) > MISSED_DISC:
-            yield (
-                (top_mm + bottom_mm) / 2,
-                "The discs are unevenly spaced at {}. Check that no body is missed or split.",
-            )
+def about_count(found: Survey, rungs_mm: np.ndarray, touched_mm: np.ndarray) -> Iterator[tuple[float, str]]:
+    """Places down the column where the count may slip.
+
+    `rungs_mm` are the rungs after the user marked or removed bodies at `touched_mm`. A mark vouches for its own body
+    alone, so it takes one on each side to vouch for a disc.
+    """
+    discs_mm, pitches = _discs_mm(found), _pitches(found)
+    touched = set(np.searchsorted(rungs_mm, touched_mm).tolist())
+    for rung_mm in discs_mm[rung_evidence(found) < UNSEEN_DISC]:
+        above = int(np.searchsorted(rungs_mm, rung_mm))
+        if rung_mm in rungs_mm and not {above, above + 1} <= touched:
+            yield rung_mm, "No clear disc was seen at {}. If the bodies are fused, mark them as one, named like C5+C6."
+    for (top_mm, bottom_mm), pitch in zip(pairwise(discs_mm.astype(int)), pitches, strict=True):
+        middle_mm, odd = (top_mm + bottom_mm) / 2, not PITCH_RANGE[0] < pitch / np.median(pitches) < PITCH_RANGE[1]
+        split = found.evidence[top_mm + 6 : bottom_mm - 5].max(initial=-np.inf) > MISSED_DISC
+        if (odd or split) and np.searchsorted(rungs_mm, middle_mm) not in touched:
+            yield middle_mm, "The discs are unevenly spaced at {}. Check that no body is missed or split."

@@ -23,8 +23,8 @@ LADDER_WEIGHT, HEADLESS_ODDS = 0.66, 2.1
 """Fitted with the cues of `landmarks`. The discs' evidence is not independent, so it counts for less than its sum."""
 BLOCK_REACH_MM = 13
 """The discs above and below a fused block lie farther than this from its centre."""
-CLEAR_OF_MARK_MM = 3
-"""No disc lies this near the centre of a body."""
+MARK_REACH_MM = 6
+"""A user may miss the centre of a body by this much."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +44,12 @@ class Ladder:
     def cervical_mm(self) -> np.ndarray:
         """The rungs from C2-C3 to C7-T1."""
         return self.rungs_mm[self.first :][:CERVICAL_DISCS]
+
+    @property
+    def measured_size(self) -> float:
+        """The neck's size by the length of its column, which, unlike `size`, does not move in steps."""
+        gaps_mm = np.diff(self.cervical_mm)
+        return float(gaps_mm.sum() / PITCH_MM[: len(gaps_mm)].sum())
 
 
 def _gap_costs() -> np.ndarray:
@@ -97,10 +103,10 @@ def best_ladder(evidence: np.ndarray, top_odds: np.ndarray) -> Ladder:
 
 
 def with_marks(
-    rungs_mm: np.ndarray, evidence: np.ndarray, marks_mm: np.ndarray, removed_mm: np.ndarray, fused_mm: np.ndarray
+    ladder: Ladder, evidence: np.ndarray, marks_mm: np.ndarray, removed_mm: np.ndarray, fused_mm: np.ndarray
 ) -> np.ndarray:
     """The rungs changed as little as will give each mark a body of its own, and leave none at a removed point."""
-    rungs = list(rungs_mm)
+    rungs = list(ladder.rungs_mm)
     positions = np.arange(len(evidence))
     for point in removed_mm:
         below = int(np.searchsorted(rungs, point))
@@ -109,7 +115,8 @@ def with_marks(
             rungs.remove(min(rungs[below - 1 : below + 1], key=lambda rung: np.interp(rung, positions, evidence)))
     for point in fused_mm:  # A block holds the rungs near it that show no disc.
         rungs = [r for r in rungs if abs(r - point) > BLOCK_REACH_MM or np.interp(r, positions, evidence) > 0]
-    rungs = [rung for rung in rungs if (np.abs(marks_mm - rung) > CLEAR_OF_MARK_MM).all()]
+    rungs = [r for r in rungs if (np.abs(marks_mm - r) > MARK_REACH_MM).all() or not _in_a_body(r, ladder, evidence)]
+    rungs = [rung + 0.5 * (rung in marks_mm) for rung in rungs]
     marks = np.sort(marks_mm)
     stops = [*marks[:1] - PITCH_MM[0], *marks, *marks[-1:] + PITCH_MM[0]]
     for index, (upper, lower) in enumerate(pairwise(stops)):
@@ -118,3 +125,16 @@ def with_marks(
             between = np.interp(np.linspace(0.25, 0.75, 21), [0, 1], [upper, lower])
             rungs.append(between[np.interp(between, positions, evidence).argmax()])
     return np.unique(rungs)
+
+
+def _in_a_body(rung_mm: float, ladder: Ladder, evidence: np.ndarray) -> bool:
+    """Whether a rung beside a user's mark gives way: it crosses the dens, or lies half way between two clear discs."""
+
+    def disc_near(shares_of_pitch: np.ndarray) -> bool:
+        places_mm = rung_mm + ladder.size * PITCH_MM[0] * shares_of_pitch
+        return bool((np.interp(places_mm, np.arange(len(evidence)), evidence) > 0).any())
+
+    if rung_mm < ladder.cervical_mm[0] and not disc_near(np.zeros(1)):
+        return True
+    half_way = np.linspace(1 / 3, 2 / 3, 7)
+    return disc_near(-half_way) and disc_near(half_way)

@@ -59,13 +59,14 @@ class ColumnStrip:
     values: np.ndarray
     in_view: np.ndarray
     """For each row, whether the image reaches the middle of the bodies."""
+    signal: Signal
 
     @classmethod
     def before(cls, guide: np.ndarray, signal: Signal) -> "ColumnStrip":
         along_mm = np.arange(0, curves.arc_length(guide)[-1], STEP_MM)
         points = curves.place(guide, along_mm[:, None], -FORWARD_MM)
         values = ndimage.gaussian_filter(signal.at(points), (0.7, 1.0))
-        return cls(guide, log_signal(values), signal.covers(curves.place(guide, along_mm, -PIVOT_MM)))
+        return cls(guide, log_signal(values), signal.covers(curves.place(guide, along_mm, -PIVOT_MM)), signal)
 
     @cached_property
     def along_mm(self) -> np.ndarray:
@@ -80,12 +81,6 @@ class ColumnStrip:
         return self.values - ndimage.affine_transform(
             marrow, [0.25, 0.25], 0, self.values.shape, order=1, mode="nearest"
         )
-
-    @staticmethod
-    def sample(array: np.ndarray, along_mm: np.ndarray, forward_mm: np.ndarray) -> np.ndarray:
-        """An array of the strip's shape, at positions that broadcast."""
-        index = np.broadcast_arrays(along_mm / STEP_MM, (forward_mm - FORWARD_MM[0]) / STEP_MM)
-        return ndimage.map_coordinates(array, index, order=1, mode="nearest")
 
     def tilted(self, array: np.ndarray, near_mm: float, far_mm: float) -> np.ndarray:
         """The mean of `array` along each tilted line through each row's pivot; shape (tilts, rows)."""
@@ -143,7 +138,7 @@ def disc_terms(strip: ColumnStrip) -> dict[str, np.ndarray]:
     }
 
 
-def disc_evidence(strip: ColumnStrip) -> tuple[np.ndarray, np.ndarray]:
-    """For each row, the log odds of a disc, and its likeliest tilt. Out of view the odds are even."""
+def disc_evidence(strip: ColumnStrip) -> np.ndarray:
+    """For each millimetre down the column, the log odds of a disc at its likeliest tilt. Out of view they are even."""
     odds = np.sum([WEIGHTS[name] * term for name, term in disc_terms(strip).items()], 0) + BIAS
-    return odds.max(0).clip(*EVIDENCE_RANGE) * strip.in_view, TILTS[odds.argmax(0)]
+    return (odds.max(0).clip(*EVIDENCE_RANGE) * strip.in_view)[::ROWS_PER_MM]

@@ -14,7 +14,7 @@ from cordseg.cervical.robust.landmarks import profiles, top_odds
 from cordseg.cervical.robust.lesions import bright_cord
 from cordseg.cervical.robust.midsagittal import plane_and_ribbon
 from cordseg.cervical.robust.ribbon import Ribbon
-from cordseg.cervical.robust.rungs import ROWS_PER_MM, STEP_MM, ColumnStrip, disc_evidence
+from cordseg.cervical.robust.rungs import STEP_MM, ColumnStrip, disc_evidence
 from cordseg.cervical.robust.strip import Strip
 from cordseg.errors import RefusedError
 
@@ -42,7 +42,6 @@ class Survey:
     column: ColumnStrip
     evidence: np.ndarray
     """The log odds of a disc at each millimetre down the column."""
-    tilts: np.ndarray
     ladder: Ladder
 
     @property
@@ -67,10 +66,9 @@ def survey(stack: SagittalStack, slice_index: int | None, cord_points: np.ndarra
     front = strip.edges(np.minimum(canal_mm, WIDEST_FRONT_MM)).anterior
     guide = _smoothed(front, GUIDE_SMOOTHING_MM, GUIDE_OVERRUN_MM, signal)
     column = ColumnStrip.before(guide, Signal.of(_slab(plane), STEP_MM, strip.path))
-    evidence, tilts = disc_evidence(column)
-    evidence = evidence[::ROWS_PER_MM]
+    evidence = disc_evidence(column)
     ladder = best_ladder(evidence, top_odds(profiles(column, evidence, strip, canal_mm, signal), SIZES))
-    return Survey(plane, ribbon, signal, strip, canal_mm, lesion, column, evidence, tilts, ladder)
+    return Survey(plane, ribbon, signal, strip, canal_mm, lesion, column, evidence, ladder)
 
 
 def _cord_centre(rough: Strip, clicks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
