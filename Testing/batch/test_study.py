@@ -27,7 +27,7 @@ def read(tmp_path, text, encoding="utf-8", named=None):
         (CLEAN, "utf-8"),
         (CLEAN.replace("\n", "\r"), "utf-8-sig"),
         (CLEAN.replace(",", "\t").replace("\n", "\r\n"), "utf-16"),
-        (CLEAN.replace(",", ";").replace("0.", "0,").replace("/", "\\"), "cp1252"),
+        (CLEAN.replace(",", ";").replace("0.", "0,").replace("/", "\\"), "utf-16-le"),
         ("sep=;\nContusion study;;\n;;\n" + CLEAN.replace(",", ";").replace("\n", ";;\n") + ";;;\n", "utf-8"),
         (CLEAN.replace("path,subject,group,day,pixel_size_mm", "File,Animal ID, GROUP ,Day,Pixel size (mm)"), "utf-8"),
         (
@@ -45,8 +45,11 @@ def test_a_sheet_reads_the_same_however_it_was_saved(tmp_path, text, encoding):
     ]
 
 
-@pytest.mark.parametrize(("word", "encoding"), [("контроль", "cp1251"), ("対照", "cp932"), ("对照组", "gbk")])
-def test_another_alphabets_code_page_is_asked_for(tmp_path, word, encoding):
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [("lésion", "cp1252"), ("łuk", "cp1250"), ("контроль", "cp1251"), ("対照", "cp932"), ("对照组", "gbk")],
+)
+def test_a_code_page_is_asked_for_and_never_guessed(tmp_path, word, encoding):
     text = CLEAN.replace("lésion", word)
     with pytest.raises(RefusedError, match="--encoding"):
         read(tmp_path, text, encoding)

@@ -149,7 +149,7 @@ def test_a_claim_past_a_limit_is_refused_before_anything_is_allocated(tmp_path, 
 
 def test_a_large_compressed_file_cut_short_is_refused_without_inflating_it(tmp_path, monkeypatch):
     path = SCANS["t2.nii"](tmp_path)
-    monkeypatch.setattr("cordseg.io.binary.SLOW_TO_INFLATE_BYTES", 0)
+    monkeypatch.setattr("cordseg.io.inflating.SLOW_TO_INFLATE_BYTES", 0)
     (tmp_path / "t2.nii.gz").write_bytes(compressed := gzip.compress(path.read_bytes()))
     assert_same(read(tmp_path / "t2.nii.gz"), SCAN)
     (tmp_path / "t2.nii.gz").write_bytes(compressed[:-100])

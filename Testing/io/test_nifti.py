@@ -1,4 +1,6 @@
 import gzip
+import subprocess
+import sys
 from dataclasses import replace
 
 import nibabel as nib
@@ -10,8 +12,12 @@ from hypothesis import strategies as st
 
 from cordseg.errors import RefusedError
 from cordseg.io import read_diffusion, read_scan
-from Testing.io.scans import angles, assert_same, axial_diffusion, orders, reordered, sagittal
-from Testing.io.writers import patch, write_nifti
+from cordseg.io.formats import format_by_name
+from cordseg.io.packages import MissingPackageError
+from cordseg.io.reading import reader
+from cordseg.results.volumes import map_files
+from Testing.io.scans import angles, assert_same, axial_diffusion, orders, reordered, sagittal, unit_axes, weighting
+from Testing.io.writers import patch, write_nifti, write_nrrd
 
 SCAN = sagittal()
 
@@ -168,3 +174,60 @@ def test_real_scans_read_as_itk_reads_them(shared_data):
         np.testing.assert_allclose(image.to_ras, as_itk_places_it(path), atol=1e-4)
         assert np.array_equal(image.voxels, sitk.GetArrayFromImage(sitk.ReadImage(path, sitk.sitkFloat32)).T)
         assert not image.warnings
+
+
+def test_with_no_orientation_a_bvec_follows_the_voxel_axes_as_in_fsl(tmp_path):
+    def change(header):
+        header["qform_code"] = header["sform_code"] = 0
+
+    path = write_nifti(axial_diffusion(), tmp_path / "dwi.nii", change=change)
+    image = read_diffusion(path)
+    along_axes = np.loadtxt(tmp_path / "dwi.bvec").T @ unit_axes(image).T
+    np.testing.assert_allclose(image.b_matrices, weighting(image.b_values, along_axes), atol=0.01)
+
+
+def test_a_qform_that_only_itk_accepts_is_read_as_itk_reads_it(tmp_path):
+    def change(header):
+        header["sform_code"] = 0
+
+    path = write_nifti(SCAN, tmp_path / "t2.nii", change=change)
+    patch(path, 76, np.array([0], "<f4"))
+    patch(path, 256, np.array([0, 0.7072, 0.7072], "<f4"))
+    np.testing.assert_allclose(read_scan(path).to_ras, as_itk_places_it(path), atol=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(6, 5, 3), (6, 5, 3, 3)])
+def test_the_maps_of_a_skewed_stack_open_in_itk_and_keep_their_true_place(tmp_path, capfd, shape):
+    skewed = SCAN.to_ras + np.outer(SCAN.to_ras[:, 1], [0, 0, 1, 0])
+    volume = np.random.default_rng(0).random(shape, "f4")
+    assert list(map_files("ad", volume, SCAN.to_ras)) == ["ad.nii"]
+    for name, data in map_files("ad", volume, skewed).items():
+        (tmp_path / name).write_bytes(data)
+    assert capfd.readouterr().err == ""
+    np.testing.assert_allclose(nib.load(tmp_path / "ad.nii").affine, skewed, atol=1e-5)
+    assert np.array_equal(sitk.GetArrayFromImage(sitk.ReadImage(tmp_path / "ad.nii")).T, volume)
+    np.testing.assert_allclose(as_itk_places_it(tmp_path / "ad.nrrd"), skewed, atol=1e-5)
+    if len(shape) == 3:
+        middle = np.array([[0, 0, 1, 1], [5, 4, 1, 1]]).T
+        np.testing.assert_allclose(as_itk_places_it(tmp_path / "ad.nii") @ middle, skewed @ middle, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("write", "name", "package"), [(write_nifti, "a.nii", "nibabel"), (write_nrrd, "a.nrrd", "nrrd")]
+)
+def test_a_missing_library_is_named_and_the_header_alone_gives_the_grid(tmp_path, monkeypatch, write, name, package):
+    path = write(SCAN, tmp_path / name)
+    shape, to_ras = reader(format_by_name(path)).grid(path)
+    assert shape == SCAN.shape and np.allclose(to_ras, SCAN.to_ras, atol=1e-4)
+    monkeypatch.setitem(sys.modules, package, None)
+    with pytest.raises(MissingPackageError, match="pip install") as refusal:
+        read_scan(path)
+    assert package in refusal.value.requirement
+
+
+def test_a_process_of_our_own_reads_nifti_without_loading_pydicom_and_can_load_it_later(tmp_path):
+    code = (
+        "import sys, cordseg.io.packages as p; p.skip_unused_extras(); from cordseg.io import read_scan; "
+        "read_scan(sys.argv[1]); assert 'pydicom' not in sys.modules; import pydicom"
+    )
+    subprocess.run([sys.executable, "-c", code, write_nifti(SCAN, tmp_path / "t2.nii")], check=True)

@@ -98,3 +98,17 @@ def test_slicers_helix_gives_slicers_tensors(shared_data):
     attenuation = np.log(image.voxels[inside, :1] / image.voxels[inside, 1:])
     predicted = expected[inside] @ image.b_matrices[1:].reshape(-1, 9).T
     assert np.percentile(np.abs(predicted - attenuation), 99) < 1e-3 * np.median(attenuation)
+
+
+def test_accents_in_a_header_stay(tmp_path):
+    path = write_nrrd(SCAN, tmp_path / "t2.nhdr", encoding="raw")
+    (tmp_path / "t2.raw").rename(tmp_path / "moelle épinière.raw")
+    path.write_bytes(path.read_bytes().replace(b"data file: t2", "Data File: moelle épinière".encode()))
+    assert_same(read_scan(path), SCAN)
+
+
+def test_a_stream_far_longer_than_its_header_says_is_not_inflated(tmp_path):
+    path = write_nrrd(SCAN, tmp_path / "t2.nhdr")
+    (tmp_path / "t2.raw.gz").write_bytes(gzip.compress(bytes(1 << 20)) * 10_000)
+    with pytest.raises(RefusedError, match="more voxels than its header says"):
+        read_scan(path)

@@ -59,6 +59,12 @@ def test_visits_pair_by_the_patient_however_the_name_was_typed(tmp_path):
     assert Patient().key == () and origins_of(tmp_path / "nothing") == []
 
 
+def test_a_file_cut_short_still_gives_its_patient(tmp_path):
+    file = write_dicom(sagittal(), tmp_path, multiframe=True) / "0000.dcm"
+    file.write_bytes(file.read_bytes()[:900])
+    assert origins_of(file)[0].patient.is_named_in("example")
+
+
 def test_no_description_is_written_but_one_can_be_asked_for(tmp_path):
     write_dicom(sagittal(), tmp_path / "a", SeriesDescription="T2 for Pepe")
     write_dicom(sagittal(), tmp_path / "b", number=3, ProtocolName="Pepe again")

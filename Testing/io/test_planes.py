@@ -11,11 +11,13 @@ from scipy.spatial.transform import Rotation
 from cordseg.errors import RefusedError
 from cordseg.image import AngledImage, Image
 from cordseg.io import read_scan
+from cordseg.io.listed import read_diffusion_files, read_neck_files
+from cordseg.io.options import DiffusionOptions, StudyOptions
 from cordseg.io.stored import PICTURE_AXES, affine
 from cordseg.results.volumes import nifti
 from cordseg.workflows import CERVICAL
 from Testing.io.dicoms import enhanced, frames_of, save
-from Testing.io.scans import assert_same
+from Testing.io.scans import assert_same, axial_diffusion
 
 RANDOM = np.random.default_rng(0)
 SAGITTAL = Image(
@@ -179,6 +181,16 @@ def test_masks_follow_the_scan_and_count_in_the_checksum(tmp_path):
 def test_a_series_from_another_sitting_asks_for_review(tmp_path):
     other = save(axial(SLABS, study="2"), tmp_path / "axial")
     assert "one sitting" in read(tmp_path / "scan", frames_of(SAGITTAL), axial=other)["axial"].slabs[0].warnings[0]
+
+
+def test_a_database_may_list_a_studys_files(tmp_path):
+    save(frames_of(SAGITTAL) + axial(SLABS), tmp_path / "a")
+    save(frames_of(axial_diffusion(), 8), tmp_path / "b")
+    files = sorted(tmp_path.glob("*/*"))
+    assert_slabs(read_neck_files(files, StudyOptions())["axial"], SLABS)
+    assert_same(read_diffusion_files(files, DiffusionOptions()), axial_diffusion())
+    with pytest.raises(RefusedError, match=r"^The study has no series"):
+        read_neck_files(files, StudyOptions(series="77"))
 
 
 def test_a_real_study_has_six_angles(shared_data):

@@ -1,5 +1,8 @@
 """A scan saved as NIfTI, NRRD, Bruker or Varian, by other libraries or from the format's description."""
 
+import importlib
+from contextlib import suppress
+
 import nibabel as nib
 import nrrd
 import numpy as np
@@ -9,6 +12,12 @@ from cordseg.io.formats import stem
 from Testing.io.scans import directions_of, unit_axes
 
 TO_LPS = np.diag([-1.0, -1.0, 1.0])
+
+# brukerapi runs its recipes with bare builtins, where PySide6's import hook, in the test host, aborts the process.
+with suppress(ImportError):
+    from brukerapi.dataset import RECIPE_EVAL_NAMESPACE
+
+    RECIPE_EVAL_NAMESPACE["__builtins__"] = {"__import__": importlib.__import__}
 
 
 def fsl_directions(image):

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import logging
 import re
 import unicodedata
@@ -14,15 +13,13 @@ from typing import Any
 
 from cordseg.cohort.study import StudyScan, located, parse_day, parse_number
 from cordseg.errors import RefusedError
+from cordseg.io.guards import decoded
 from cordseg.parameters import short_name
 from cordseg.workflow import AnyWorkflow
 
 MAX_SHEET_BYTES = 50_000_000
 """Room for some 200,000 scans."""
 MAX_TITLE_ROWS = 30
-WESTERN_CODE_PAGE = "cp1252"
-ANOTHER_ALPHABET = re.compile(r"\ufffd|[^\x00-\x7f]{3}")
-"""What text in any other of Excel's code pages tends to look like when it is read as the Western one."""
 HEADINGS = {
     "path": ("path", "file", "file_path", "filepath", "file_name", "filename", "scan"),
     "subject": ("subject", "subject_id", "participant_id", "animal", "animal_id", "mouse", "patient"),
@@ -61,16 +58,13 @@ def read_rows(
 
 def _decode(path: Path, encoding: str | None) -> str:
     """Excel's plain CSV is in the code page of its computer's locale, and does not say which that was."""
-    data = path.read_bytes()
-    advice = 'Save it as "CSV UTF-8", or name its code page, as in --encoding cp1251.'
     try:
-        return data.decode(encoding or json.detect_encoding(data)).removeprefix("\N{BYTE ORDER MARK}")
+        return decoded(path.read_bytes(), encoding)
     except (UnicodeError, LookupError):
-        text = data.decode(WESTERN_CODE_PAGE, "replace")
-    if encoding or ANOTHER_ALPHABET.search(text):
-        raise RefusedError(f"The letters in {path} are not {encoding or 'Unicode or Western European'} text. {advice}")
-    log.warning("%s is read as Western European text. Are its accents wrong? %s", path, advice)
-    return text
+        raise RefusedError(
+            f"The letters in {path} are not {encoding or 'Unicode'} text. "
+            'Save it as "CSV UTF-8", or name its code page, as in --encoding cp1252 for Western European.'
+        ) from None
 
 
 def _heading(cell: str) -> str:

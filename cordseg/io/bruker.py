@@ -1,6 +1,5 @@
 """Bruker ParaVision 5, 6 and 360, through brukerapi."""
 
-import importlib
 import math
 import re
 from pathlib import Path
@@ -10,7 +9,8 @@ import numpy as np
 
 from cordseg.errors import RefusedError
 from cordseg.io.gradients import rotated
-from cordseg.io.guards import MAX_TEXT_BYTES, check_size, damaged, parsing, read_text
+from cordseg.io.guards import MAX_TEXT_BYTES, check_size, damaged, parsing, read_numbers
+from cordseg.io.packages import library
 from cordseg.io.slices import even_step
 from cordseg.io.stored import LPS_TO_RAS, Stored
 
@@ -30,30 +30,18 @@ def _method(image: Path) -> Path:
 
 
 def _parameters(path: Path) -> Any:
-    try:
-        from brukerapi.jcampdx import JCAMPDX
-    except ImportError:
-        raise RefusedError(f"{path} is Bruker's, and reading it needs brukerapi: pip install brukerapi.") from None
+    jcampdx = library("brukerapi.jcampdx", f"Reading {path}")
     _check_text(path)
     with parsing(path):
-        return JCAMPDX(path)
+        return jcampdx.JCAMPDX(path)
 
 
 def _check_text(path: Path) -> None:
     """`@n*(value)` stands for n values, which brukerapi spells out."""
-    text = read_text(path)
+    text = read_numbers(path)
     spelled = sum(int(count) * len(value) for count, value in re.findall(r"@([0-9]+)\*\((?=([^)]{0,200}))", text))
     if "##END" not in text or spelled > MAX_TEXT_BYTES or re.search(r"\*\([^)@]*@", text):
         raise damaged(path)
-
-
-def _dataset(image: Path) -> Any:
-    from brukerapi import dataset
-
-    # brukerapi evaluates its recipes with bare builtins, where PySide6's import hook aborts the whole process.
-    vars(dataset).get("RECIPE_EVAL_NAMESPACE", {})["__builtins__"] = {"__import__": importlib.__import__}
-    with parsing(image):
-        return dataset.Dataset(image)
 
 
 def count_volumes(image: Path) -> int:
@@ -71,7 +59,8 @@ def read(image: Path) -> Stored:
     for name in ("reco", "d3proc"):
         if image.with_name(name).is_file():
             _check_text(image.with_name(name))
-    dataset = _dataset(image)
+    with parsing(image):
+        dataset = library("brukerapi.dataset", f"Reading {image}").Dataset(image)
     voxels, groups = dataset.data, [str(name) for name in dataset.dim_type]
     if "FG_DTI" in groups:
         raise RefusedError(f"{image} holds ParaVision's own tensor maps. Give the first reconstruction, pdata/1.")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from cordseg.errors import RefusedError
 from cordseg.io.guards import MAX_FILES
+from cordseg.io.own_files import own_names
 from cordseg.ordering import natural_order
 
 
@@ -49,7 +50,8 @@ def is_dicom(path: Path) -> bool:
 
 
 def entries(folder: Path) -> list[Path]:
-    return [folder / name for name in _in_order(path.name for path in folder.iterdir())]
+    """Without the files that we wrote there."""
+    return [folder / name for name in _in_order({path.name for path in folder.iterdir()} - own_names(folder))]
 
 
 def _in_order(names: Iterable[str]) -> list[str]:
@@ -71,8 +73,9 @@ def sibling(path: Path, name: str) -> Path | None:
 
 def _walk(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
-        folders[:] = _in_order(folders)
-        yield from (Path(parent, name) for name in _in_order(names))
+        ours = own_names(Path(parent))
+        folders[:] = _in_order(set(folders) - ours)
+        yield from (Path(parent, name) for name in _in_order(set(names) - ours))
 
 
 def dicom_files(path: Path) -> list[Path]:

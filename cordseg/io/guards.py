@@ -83,13 +83,26 @@ def parsing(path: Path) -> Iterator[None]:
         raise damaged(path) from None
 
 
-def check_text_size(path: Path) -> None:
-    if path.stat().st_size > MAX_TEXT_BYTES:
-        raise RefusedError(f"{path} is over the limit of {MAX_TEXT_BYTES >> 20} MB for a text file.")
-
-
 def read_text(path: Path) -> str:
+    """A text in any form of Unicode."""
+    try:
+        return decoded(_text_bytes(path))
+    except UnicodeError:
+        raise RefusedError(f"The letters in {path} are not Unicode text. Save it as UTF-8.") from None
+
+
+def read_numbers(path: Path) -> str:
+    """A text of which only numbers and ASCII keywords are used, so that its code page makes no difference."""
+    return decoded(_text_bytes(path), errors="replace")
+
+
+def decoded(data: bytes, encoding: str | None = None, errors: str = "strict") -> str:
+    """UTF-8, -16 or -32, as its first bytes say, unless an encoding is named. No code page is ever guessed."""
+    return data.decode(encoding or json.detect_encoding(data), errors).removeprefix("\N{BYTE ORDER MARK}")
+
+
+def _text_bytes(path: Path) -> bytes:
     with parsing(path):
-        check_text_size(path)
-        data = path.read_bytes()
-        return data.decode(json.detect_encoding(data), errors="replace")
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise RefusedError(f"{path} is over the limit of {MAX_TEXT_BYTES >> 20} MB for a text file.")
+        return path.read_bytes()

@@ -15,10 +15,11 @@ from cordseg.io.stored import to_image
 from cordseg.origin import Origin
 
 
-def read_neck(path: Path, options: StudyOptions) -> Images:
-    """`scan`, then those of `axial`, `cord_mask` and `canal_mask` that there are."""
+def read_neck(path: Path, options: StudyOptions, files: list[Path] | None = None) -> Images:
+    """`scan`, then those of `axial`, `cord_mask` and `canal_mask` that there are. `files` lists a DICOM study."""
     masks = {"cord_mask": options.cord_mask, "canal_mask": options.canal_mask}
-    return {**_read_planes(path, options), **{name: _read_mask(Path(file)) for name, file in masks.items() if file}}
+    planes = _read_planes(path, options, files)
+    return {**planes, **{name: _read_mask(Path(file)) for name, file in masks.items() if file}}
 
 
 def _read_mask(path: Path) -> Image:
@@ -28,9 +29,9 @@ def _read_mask(path: Path) -> Image:
     return read_scan(path)
 
 
-def _read_planes(path: Path, options: StudyOptions) -> Images:
+def _read_planes(path: Path, options: StudyOptions, files: list[Path] | None) -> Images:
     """`scan`, and `axial` if there is a second series. A doubt about the axial one says that it is about that."""
-    scan, axial = _read_study(path, options)
+    scan, axial = _read_study(path, options, files)
     if options.axial and options.axial_series.lower() != NO_AXIAL:
         axial = _read_axial(Path(options.axial), options)
     if not axial:
@@ -46,14 +47,14 @@ def _as_one(slabs: list[Image]) -> Image | AngledImage:
     return slabs[0] if len(slabs) == 1 else AngledImage(tuple(slabs))
 
 
-def _read_study(path: Path, options: StudyOptions) -> tuple[list[Image], list[Image]]:
+def _read_study(path: Path, options: StudyOptions, files: list[Path] | None) -> tuple[list[Image], list[Image]]:
     with parsing(path):
-        kind, place = identify(path)
+        kind, place = identify(path) if files is None else (Format.DICOM, path)
         if kind is not Format.DICOM:
             return [read_scan(path, pixel_size_mm=options.pixel_size_mm, slice_spacing_mm=options.slice_spacing_mm)], []
         from cordseg.io.dicom import planes
 
-        scan, axial = ([to_image(place, slab) for slab in own] for own in planes.read_planes(place, options))
+        scan, axial = ([to_image(place, slab) for slab in own] for own in planes.read_planes(place, options, files))
         return scan, axial
 
 

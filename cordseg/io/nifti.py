@@ -1,39 +1,24 @@
-"""NIfTI-1 and NIfTI-2, placed in the patient by the rule of Slicer's ITK.
+"""NIfTI-1 and NIfTI-2, read by nibabel and placed in the patient by the rule of Slicer's ITK.
 
-The header is read here because SimpleITK does not serve: it loses the plane of a 2D file, rejects a slightly sheared
-one, does not read NIfTI-2, and does not tell when the two matrices disagree.
+SimpleITK does not serve: it loses the plane of a 2D file, rejects a slightly sheared one, does not read NIfTI-2, and
+does not tell when the two matrices disagree.
 """
 
 import gzip
 import math
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from cordseg.errors import RefusedError
-from cordseg.io.binary import GZIP_MAGIC, read_block
 from cordseg.io.formats import sibling
-from cordseg.io.guards import damaged
+from cordseg.io.guards import check_size, damaged
+from cordseg.io.inflating import inflated
+from cordseg.io.packages import library
 from cordseg.io.stored import FLAT_FILE, LPS_TO_RAS, NO_ORIENTATION, Stored, affine, as_picture
 
-_FIELDS = {  # name: type and offset in NIfTI-1, then in NIfTI-2
-    "magic": (("S3", 344), ("S3", 4)),
-    "dim": (("8i2", 40), ("8i8", 16)),
-    "datatype": (("i2", 70), ("i2", 12)),
-    "pixdim": (("8f4", 76), ("8f8", 104)),
-    "vox_offset": (("f4", 108), ("i8", 168)),
-    "scaling": (("2f4", 112), ("2f8", 176)),
-    "xyzt_units": (("u1", 123), ("i4", 500)),
-    "qform_code": (("i2", 252), ("i4", 344)),
-    "sform_code": (("i2", 254), ("i4", 348)),
-    "quatern": (("3f4", 256), ("3f8", 352)),
-    "qoffset": (("3f4", 268), ("3f8", 376)),
-    "srow": (("(3,4)f4", 280), ("(3,4)f8", 400)),
-}
-_HEADER_BYTES = (348, 540)
-_TYPES = {2: "u1", 4: "i2", 8: "i4", 16: "f4", 32: "c8", 64: "f8", 256: "i1", 512: "u2", 768: "u4", 1024: "i8"}
-_TYPES |= {1280: "u8", 1792: "c16"}
 _UNITS_MM = {1: 1e3, 3: 1e-3}
 _SCANNER_FRAME = 1
 ITK_TOLERANCE = 1e-4
@@ -42,27 +27,43 @@ AXES_AGREE = 0.02
 """Two steps between voxels agree within this share of their length: about a degree."""
 
 
-def _header(path: Path) -> dict[str, Any]:
+def _nibabel(path: Path) -> ModuleType:
+    return library("nibabel", f"Reading {path}")
+
+
+def _is_gzip(path: Path) -> bool:
     with path.open("rb") as file:
-        compressed = file.read(2) == GZIP_MAGIC
-    with (gzip.open if compressed else open)(path, "rb") as file:
-        data = file.read(max(_HEADER_BYTES))
-    for version, size in enumerate(_HEADER_BYTES):
-        for order in "<>":
-            if np.frombuffer(data, f"{order}i4", 1)[0] == size:
-                header: dict[str, Any] = {"order": order, "size": size, "encoding": "gzip" if compressed else "raw"}
-                for name, places in _FIELDS.items():
-                    kind, offset = places[version]
-                    header[name] = np.frombuffer(data, np.dtype(order + kind), 1, offset)[0].tolist()
-                if not 1 <= header["dim"][0] <= 7:
-                    raise damaged(path)
-                header["shape"] = (*header["dim"][1 : header["dim"][0] + 1], 1, 1, 1)
+        return file.read(2) == b"\x1f\x8b"
+
+
+def _header(path: Path) -> Any:
+    """As it is stored: `nibabel.load` would mend it unasked, and go by the file's name."""
+    nibabel = _nibabel(path)
+    with (gzip.open if _is_gzip(path) else open)(path, "rb") as file:
+        start = file.read(nibabel.Nifti2Header.sizeof_hdr)
+    for kind in (nibabel.Nifti2Header, nibabel.Nifti1Header):
+        if kind.may_contain_header(start):
+            header = kind(start[: kind.sizeof_hdr], check=False)
+            if header["sizeof_hdr"] == kind.sizeof_hdr and 1 <= header["dim"][0] <= 7:
                 return header
+    if nibabel.AnalyzeHeader.may_contain_header(start):
+        raise RefusedError(f"{path} is Analyze, not NIfTI, and does not tell left from right. Export it as NIfTI.")
     raise damaged(path, "it does not begin with a NIfTI header")
 
 
+def _shape(header: Any) -> tuple[int, ...]:
+    sizes = (*header.get_data_shape(), 1, 1, 1)
+    return (*sizes[:3], math.prod(sizes[3:]))
+
+
 def count_volumes(path: Path) -> int:
-    return math.prod(_header(path)["shape"][3:])
+    return _shape(_header(path))[3]
+
+
+def grid(path: Path) -> tuple[tuple[int, ...], np.ndarray]:
+    """The three spatial sizes and the matrix to RAS, from the header alone."""
+    header = _header(path)
+    return _shape(header)[:3], _placed(header, np.empty(0)).to_ras
 
 
 def data_file(path: Path) -> Path:
@@ -73,31 +74,42 @@ def data_file(path: Path) -> Path:
 
 def read(path: Path) -> Stored:
     header = _header(path)
-    if header["magic"] not in (b"n+1", b"n+2", b"ni1", b"ni2"):
-        raise RefusedError(f"{path} is Analyze, not NIfTI, and does not tell left from right. Export it as NIfTI.")
-    if header["datatype"] not in _TYPES:
+    dtype = header.get_data_dtype()
+    if dtype.kind not in "iufc":
         raise RefusedError(f"{path} holds colours or another kind of value (type {header['datatype']}), not a scan.")
-    shape = (*header["shape"][:3], math.prod(header["shape"][3:]))
-    dtype = np.dtype(header["order"] + _TYPES[header["datatype"]])
-    source = data_file(path)
-    skip = max(int(header["vox_offset"]), header["size"] + 4 if source == path else 0)
-    voxels = read_block(source, shape, dtype, skip=skip, encoding=header["encoding"])
-    slope, intercept = np.nan_to_num(header["scaling"], posinf=0, neginf=0)
+    voxels = _stored_values(path, header)
+    slope, intercept = np.nan_to_num([float(header["scl_slope"]), float(header["scl_inter"])], posinf=0, neginf=0)
     if slope and (slope, intercept) != (1, 0):
         voxels = voxels.astype(np.result_type(dtype, np.float32), copy=False)
         voxels *= slope
         voxels += intercept
-    to_ras, warnings = _placement(header, shape)
+    return _placed(header, voxels)
+
+
+def _stored_values(path: Path, header: Any) -> np.ndarray:
+    source, shape, dtype = data_file(path), _shape(header), header.get_data_dtype()
+    check_size(source, shape)
+    offset = max(header.get_data_offset(), header.single_vox_offset if source == path else 0)
+    length, compressed = offset + math.prod(shape) * dtype.itemsize, _is_gzip(path)
+    with source.open("rb") as file:
+        if not compressed and (held := source.stat().st_size) < length:
+            raise damaged(source, f"it holds {held:,} bytes where its header needs {length:,}")
+        stream = inflated(source, file, [length]) if compressed else file
+        return _nibabel(path).volumeutils.array_from_file(shape, dtype, stream, offset, mmap=False)
+
+
+def _placed(header: Any, voxels: np.ndarray) -> Stored:
+    to_ras, warnings = _placement(header, _shape(header))
     # ITK and others write a 2D image with whatever plane it had as the axial one.
     if header["dim"][0] == 2 and not to_ras[2, :2].any():
         return as_picture(voxels, np.linalg.norm(to_ras[:3, :3], axis=0), "NIfTI", (FLAT_FILE,))
-    return Stored(voxels, to_ras, "NIfTI", warnings)
+    return Stored(voxels, to_ras, "NIfTI", warnings, states_handedness=NO_ORIENTATION not in warnings)
 
 
-def _placement(header: dict[str, Any], shape: tuple[int, ...]) -> tuple[np.ndarray, tuple[str, ...]]:
+def _placement(header: Any, shape: tuple[int, ...]) -> tuple[np.ndarray, tuple[str, ...]]:
     """Directions and origin from the sform or the qform, and voxel sizes from pixdim, as in ITK's NiftiImageIO."""
-    sform = np.vstack([header["srow"], [0, 0, 0, 1]]) if header["sform_code"] > 0 else None
-    spacing = np.nan_to_num(np.abs(header["pixdim"][1:4]), posinf=0)
+    sform = header.get_sform() if header["sform_code"] > 0 else None
+    spacing = np.nan_to_num(np.abs(header["pixdim"][1:4], dtype=float), posinf=0)
     if sform is not None:
         if shape[2] == 1 and not sform[:3, 2].any():
             normal = np.cross(sform[:3, 0], sform[:3, 1])
@@ -123,21 +135,21 @@ def _placement(header: dict[str, Any], shape: tuple[int, ...]) -> tuple[np.ndarr
         )
     elif sform is not None and not _agree(sform, to_ras, shape):
         warnings.append("The file's voxel size (pixdim) disagrees with its sform. pixdim was used, as Slicer does.")
-    to_ras[:3] *= _UNITS_MM.get(header["xyzt_units"] & 7, 1)
+    to_ras[:3] *= _UNITS_MM.get(int(header["xyzt_units"]) & 7, 1)
     return to_ras, tuple(warnings)
 
 
-def _qform(header: dict[str, Any], spacing: np.ndarray) -> np.ndarray:
-    vector = np.array(header["quatern"])
-    rest = 1 - vector @ vector
-    if rest < 1e-7:  # a half turn, as nifti1_io.c rounds it
-        vector, rest = vector / np.linalg.norm(vector), 0
-    cross = np.cross(np.eye(3), vector)
-    rotation = np.eye(3) + 2 * math.sqrt(rest) * cross + 2 * cross @ cross
-    return affine(rotation * spacing * [1, 1, -1 if header["pixdim"][0] < 0 else 1], header["qoffset"])
+def _qform(header: Any, spacing: np.ndarray) -> np.ndarray:
+    """With the values mended that ITK accepts and nibabel does not: a sign of 0, and a quaternion rounded past 1."""
+    header, parts = header.copy(), ("quatern_b", "quatern_c", "quatern_d")
+    header["pixdim"][:4] = [-1 if header["pixdim"][0] < 0 else 1, *spacing]
+    length = max(1, math.hypot(*(header[part] for part in parts)))
+    for part in parts:
+        header[part] /= length
+    return header.get_qform()
 
 
-def _prefers_sform(header: dict[str, Any], sform: np.ndarray, qform: np.ndarray) -> bool:
+def _prefers_sform(header: Any, sform: np.ndarray, qform: np.ndarray) -> bool:
     units = sform[:3, :3] / np.linalg.norm(sform[:3, :3], axis=0)
     square = np.allclose(units @ units.T, np.eye(3), rtol=0, atol=ITK_TOLERANCE)
     return square and (header["sform_code"] == _SCANNER_FRAME or np.allclose(sform, qform, rtol=0, atol=ITK_TOLERANCE))

@@ -68,7 +68,7 @@ def read_diffusion(
         stored = reader(kind).read_diffusion(place, _text(series)) if kind is Format.DICOM else reader(kind).read(place)
         check_geometry(place, stored.to_ras)
         if tables:
-            matrices, doubts = read_tables(tables, place, stored.voxels.shape[3], stored.to_ras)
+            matrices, doubts = read_tables(tables, place, stored)
             source = f"{stored.source} with {'FSL bval and bvec' if len(tables) == 2 else 'an MRtrix table'}"
             stored = replace(stored, b_matrices=matrices, warnings=stored.warnings + doubts, source=source)
         return to_diffusion_image(place, stored)

@@ -37,6 +37,8 @@ class Stored:
     """In the RAS frame, if the file records them."""
     facing_known: bool = True
     origin: Origin | None = None
+    states_handedness: bool = True
+    """False if `to_ras` only stands in for a matrix that the file lacks."""
 
 
 def affine(axes: np.ndarray, origin: np.ndarray | float = 0.0) -> np.ndarray:

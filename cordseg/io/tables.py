@@ -8,7 +8,8 @@ import numpy as np
 from cordseg.errors import RefusedError
 from cordseg.io.formats import stem
 from cordseg.io.gradients import LARGEST_B, UNWEIGHTED_B, b_matrices, rotated
-from cordseg.io.guards import MAX_VOLUMES, read_text
+from cordseg.io.guards import MAX_VOLUMES, read_numbers
+from cordseg.io.stored import Stored
 
 SAME_LENGTH = 0.95
 """Directions shorter than this share of the longest in their shell are not so by rounding."""
@@ -51,7 +52,7 @@ def find_tables(scan: Path, bval: Path | None, bvec: Path | None) -> list[Path]:
 def _beside(scan: Path, prefix: str, word: str) -> Path | None:
     name = re.compile(rf"{prefix}{word}(?:\.(?:txt|csv|tsv))?", re.I)
     found = sorted(path for path in scan.parent.iterdir() if name.fullmatch(path.name) and path.is_file())
-    if len({tuple(read_text(path).split()) for path in found}) > 1:
+    if len({tuple(read_numbers(path).split()) for path in found}) > 1:
         names = " and ".join(path.name for path in found)
         raise RefusedError(f"{names} both lie beside {scan}, and they differ. Choose with --bval and --bvec.")
     return found[0] if found else None
@@ -72,8 +73,9 @@ def _is_mrtrix(path: Path) -> bool:
     return any(min(table.shape) == 4 for table in _readings(path))
 
 
-def read_tables(files: list[Path], scan: Path, volumes: int, to_ras: np.ndarray) -> tuple[np.ndarray, tuple[str, ...]]:
+def read_tables(files: list[Path], scan: Path, stored: Stored) -> tuple[np.ndarray, tuple[str, ...]]:
     """b-matrices in the RAS frame, and any doubts about them."""
+    volumes, to_ras = stored.voxels.shape[3], stored.to_ras
     if _is_mrtrix(files[-1]):
         table = _table(files[-1], scan, volumes, 4, "rows")
         directions, b_values, axes = table[:, :3], table[:, 3], np.eye(3)
@@ -83,7 +85,8 @@ def read_tables(files: list[Path], scan: Path, volumes: int, to_ras: np.ndarray)
         b_values = _table(files[0], scan, volumes, 1, "b-values")[:, 0]
         directions = _table(files[1], scan, volumes, 3, "directions")
         # FSL's directions follow the voxel axes, but with the first reversed where those are right-handed.
-        axes = to_ras[:3, :3] * [-np.sign(np.linalg.det(to_ras)), 1, 1]
+        # It takes a file with no orientation as left-handed.
+        axes = to_ras[:3, :3] * [-1 if stored.states_handedness and np.linalg.det(to_ras) > 0 else 1, 1, 1]
     if not (np.isfinite(b_values).all() and b_values.min() >= 0):
         raise RefusedError(f"{files[0]} holds a b-value that is negative or not a number.")
     if b_values.max() <= UNWEIGHTED_B:
@@ -126,7 +129,7 @@ def _table(path: Path, scan: Path, volumes: int, width: int, what: str) -> np.nd
 
 def _readings(path: Path) -> list[np.ndarray]:
     """The tables that the text can mean. A comma parts numbers or marks decimals; the number of volumes decides."""
-    text = read_text(path).replace("\N{MINUS SIGN}", "-")
+    text = read_numbers(path).replace("\N{MINUS SIGN}", "-")
     if len(text) > MAX_TABLE_CHARACTERS:
         raise RefusedError(f"{path} is over the limit of {MAX_VOLUMES:,} volumes.")
     # Round brackets may hold a vector. Around one number they are a spreadsheet's minus, and stay to be refused.

@@ -10,10 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from cordseg.errors import RefusedError
-from cordseg.io.binary import read_block
 from cordseg.io.formats import Format, files_of, sibling
 from cordseg.io.gradients import b_matrices, rotated
-from cordseg.io.guards import MAX_FILES, check_size, damaged, parsing, read_text
+from cordseg.io.guards import MAX_FILES, check_size, damaged, parsing, read_numbers
 from cordseg.io.slices import even_step, group_by_position
 from cordseg.io.stored import Stored, affine
 
@@ -89,7 +88,7 @@ def _procpar(image: Path) -> dict[str, list[str]]:
     if not path:
         return {}
     parameters = {}
-    for name, count, rest in re.findall(r"(?m)^(\w+)(?: \S+){10} *\r?\n([0-9]+) (.*)", read_text(path)):
+    for name, count, rest in re.findall(r"(?m)^(\w+)(?: \S+){10} *\r?\n([0-9]+) (.*)", read_numbers(path)):
         parameters[name] = [rest.strip().strip('"')] if rest.startswith('"') else rest.split()
         if not rest.startswith('"') and len(parameters[name]) != int(count):
             raise damaged(path, f"its parameter {name[:20]} lacks values")
@@ -115,7 +114,9 @@ def read(path: Path) -> Stored:
     voxels = np.empty((*first.shape, len(slices), len(slices[0])), np.float32, order="F")
     for k, volumes in enumerate(slices):
         for n, image in enumerate(volumes):
-            voxels[..., k, n] = read_block(image.path, image.shape, image.dtype, start=image.start)
+            with parsing(image.path):
+                stored = np.fromfile(image.path, image.dtype, offset=image.start)
+                voxels[..., k, n] = stored.reshape(image.shape, order="F")
 
     procpar = _procpar(first.path)
     entry, lying = (first.values.get(name) or procpar.get(name, [""])[0] for name in ("position1", "position2"))

@@ -23,9 +23,9 @@ def read_anatomy(path: Path, options: ScanOptions) -> Stored:
     return Survey.of(path).read(partial(choose_sagittal, path, wanted=options.series), stack)[1][0]
 
 
-def read_diffusion(path: Path, wanted: str) -> Stored:
+def read_diffusion(path: Path, wanted: str, files: list[Path] | None = None) -> Stored:
     # Most of a study's files belong to its diffusion series, so a brief look first would only read them twice.
-    survey = Survey.of(path, brief=False)
+    survey = Survey.of(path, files, brief=False)
     return survey.read(partial(choose_diffusion, path, wanted=wanted), lambda own: [stack_diffusion(path, own)])[1][0]
 
 

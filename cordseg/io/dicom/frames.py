@@ -144,16 +144,20 @@ class Frame:
         return re.sub(r"\s+", " ", str(self.get("SeriesDescription", "ProtocolName") or ""))
 
 
+def read_start(path: Path, last_group: int) -> Dataset:
+    """A header up to the end of one group."""
+    _check_inflated_size(path)
+    with path.open("rb") as file:
+        return read_partial(file, lambda tag, *_: tag.group > last_group, DEFERRED_BYTES, force=True)
+
+
 def read_header(path: Path, brief: bool = False) -> Dataset:
     """With `brief`, a classic file only up to the image's own group. Philips's private rest takes four times longer."""
     if not is_dicom(path):
         raise damaged(path, "it does not begin with a DICOM header")
+    if brief and "Rows" in (dataset := read_start(path, _IMAGE_GROUP)) and "NumberOfFrames" not in dataset:
+        return dataset
     _check_inflated_size(path)
-    if brief:
-        with path.open("rb") as file:
-            dataset = read_partial(file, lambda tag, *_: tag.group > _IMAGE_GROUP, DEFERRED_BYTES, force=True)
-        if "Rows" in dataset and "NumberOfFrames" not in dataset:
-            return dataset
     dataset = pydicom.dcmread(path, defer_size=DEFERRED_BYTES, force=True)
     if "PixelData" not in dataset and "FloatPixelData" not in dataset:
         kind = dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID")

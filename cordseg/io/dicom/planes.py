@@ -18,9 +18,9 @@ from cordseg.io.stored import Stored, check_geometry
 _FLAG = "--axial-series"
 
 
-def read_planes(path: Path, options: StudyOptions) -> tuple[list[Stored], list[Stored]]:
+def read_planes(path: Path, options: StudyOptions, files: list[Path] | None) -> tuple[list[Stored], list[Stored]]:
     """The scan, and the axial series that goes with it, if there is one and no other file is to give it."""
-    survey = _survey(path)
+    survey = _survey(path, files)
     choose = partial(choose_either_plane, path, wanted=options.series)
     chosen, scan = survey.read(choose, partial(_stack, path, options))
     if chosen.plane == "axial" and not options.series:
@@ -46,8 +46,8 @@ def read_axial(path: Path, options: StudyOptions) -> list[Stored]:
     return _read_axial(_survey(path), options)
 
 
-def _survey(path: Path) -> Survey:
-    survey = Survey.of(path)
+def _survey(path: Path, files: list[Path] | None = None) -> Survey:
+    survey = Survey.of(path, files)
     return replace(survey, series=whole_series(survey.series))
 
 

@@ -18,8 +18,9 @@ class Survey:
     unreadable: dict[Path, RefusedError]
 
     @classmethod
-    def of(cls, path: Path, brief: bool = True) -> "Survey":
-        frames, unreadable = read_frames(dicom_files(path), brief)
+    def of(cls, path: Path, files: list[Path] | None = None, brief: bool = True) -> "Survey":
+        """Of the files listed, or else of those at or below the path."""
+        frames, unreadable = read_frames(dicom_files(path) if files is None else files, brief)
         if not frames:
             raise next(iter(unreadable.values()), RefusedError(f"{path} holds DICOM, but no images."))
         return cls(path, split_series(frames), unreadable)
