@@ -63,6 +63,8 @@ class SourceFrame:
     sop_instance_uid: str
     frame_number: int | None
     """From 1 in a multi-frame file; None in a classic one."""
+    tile: int | None = None
+    """From 0, if the picture is one of several that a mosaic lays side by side."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,3 +80,15 @@ class Origin:
     patient: Patient = Patient()
     time: datetime.time | None = None
     """With `date`, it puts a patient's visits in order."""
+
+    @property
+    def is_tiled(self) -> bool:
+        return self.frames[0][0].tile is not None
+
+    @property
+    def is_citable(self) -> bool:
+        """Whether UIDs are left by which another DICOM object can refer to each slice."""
+        firsts = [own[0] for own in self.frames]
+        distinct = len({(frame.sop_instance_uid, frame.frame_number, frame.tile) for frame in firsts}) == len(firsts)
+        uids = [self.study_uid, self.series_uid, *(u for f in firsts for u in (f.sop_class_uid, f.sop_instance_uid))]
+        return distinct and all(re.fullmatch(r"[0-9]+(\.[0-9]+)+", uid) for uid in uids)

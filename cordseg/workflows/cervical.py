@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from cordseg.cervical.parameters import Parameters
 from cordseg.io import checksum, find_scans
-from cordseg.io.finding import ANATOMY
+from cordseg.io.finding import ANATOMY, Finds
 from cordseg.io.options import StudyOptions
 from cordseg.io.reading import combined
 from cordseg.workflow import Summary, Workflow
@@ -15,9 +15,12 @@ if TYPE_CHECKING:
     from cordseg.cervical.corrections import Corrections
     from cordseg.cervical.pipeline import Pipeline
     from cordseg.cervical.result import CervicalResult
+    from cordseg.cohort.overview import Overview
     from cordseg.image import Images
+    from cordseg.measured import Measured
     from cordseg.report.page import Content
     from cordseg.result import Segment
+    from cordseg.visits.visit import Comparer
 
 
 class Cervical(Workflow[Parameters, "Corrections", "CervicalResult"]):
@@ -26,6 +29,7 @@ class Cervical(Workflow[Parameters, "Corrections", "CervicalResult"]):
     purpose = "Segment a sagittal cervical T2 scan, name its levels and measure compression."
     scans = "A NIfTI or NRRD file, a DICOM file or folder, or a picture or folder of pictures."
     options = StudyOptions
+    midsagittal = True
 
     @property
     def parameters(self) -> type[Parameters]:
@@ -43,7 +47,7 @@ class Cervical(Workflow[Parameters, "Corrections", "CervicalResult"]):
 
         return SEGMENTS
 
-    def find(self, path: Path) -> list[Path]:
+    def find(self, path: Path) -> Finds:
         return find_scans(path, ANATOMY)
 
     def read(self, path: Path, options: Mapping[str, Any]) -> "Images":
@@ -76,3 +80,20 @@ class Cervical(Workflow[Parameters, "Corrections", "CervicalResult"]):
         from cordseg.report.cervical import content
 
         return content(result)
+
+    def measured(self, result: "CervicalResult") -> "Measured":
+        from cordseg.workflows.cervical_dicom import measured
+
+        return measured(result)
+
+    @property
+    def overview(self) -> "Overview":
+        from cordseg.cohort.neck_columns import OVERVIEW
+
+        return OVERVIEW
+
+    @property
+    def comparer(self) -> "Comparer":
+        from cordseg.visits.necks import compare_necks
+
+        return compare_necks
