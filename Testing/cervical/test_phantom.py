@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from cordseg.cervical.phantom import make_phantom
 from cordseg.errors import RefusedError
+from cordseg.image import transform
 
 CLEAN = {"noise": 0, "shading": 0, "slices": 1}
 
@@ -89,3 +91,27 @@ def test_a_fused_block_has_marrow_where_its_disc_was():
 def test_an_impossible_neck_is_refused(wrong):
     with pytest.raises(RefusedError):
         make_phantom(pixel_mm=2, **CLEAN, **wrong)
+
+
+@pytest.mark.parametrize("right_mm", [-4.0, 3.0])
+def test_a_herniation_takes_its_share_of_the_cord_on_its_own_side(right_mm):
+    healthy, herniated = (
+        make_phantom(herniation=h, pixel_mm=2, **CLEAN).neck for h in ({}, {"C4-C5": (0.5, right_mm)})
+    )
+    at, sides = np.array(healthy.position("C4-C5")), np.array([right_mm, -right_mm])
+    before, after = (np.diff(neck.edges(at, sides), axis=0) for neck in (healthy, herniated))
+    assert after[1] / before[1] == pytest.approx([0.5, 1])
+    assert after[0, 0] == 0  # no CSF in front
+
+
+def test_the_axial_series_shows_the_true_cord_where_the_sagittal_scan_has_it():
+    phantom = make_phantom(scoliosis_mm=4, pixel_mm=1.5, **CLEAN)
+    slabs = phantom.axial(slices=1, noise=0).slabs
+    assert len(slabs) == len(phantom.anatomy.discs)
+    for disc, slab in zip(phantom.anatomy.discs, slabs, strict=True):
+        pixels = slab.voxels[..., 0]
+        cord = ndimage.binary_fill_holes(pixels > 665) & (pixels <= 665)
+        assert cord.sum() * 0.25 == pytest.approx(phantom.true_areas_mm2(disc.name)[0], rel=0.03)
+        point = phantom.neck.place(np.array(phantom.neck.position(disc.name)))
+        truth = phantom.anatomy.plane.to_ras(point) + np.array([phantom.midline_mm(point[0]), 0, 0])
+        assert transform(slab.to_ras, np.r_[ndimage.center_of_mass(cord), 0]) == pytest.approx(truth, abs=0.2)

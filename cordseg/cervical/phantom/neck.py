@@ -4,7 +4,7 @@ Positions are `along` the cord's axis from the tip of the dens and `across` it, 
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -27,6 +27,10 @@ WALL_MM = -8.2
 """The bodies' posterior wall."""
 STENOSIS_REACH_MM = 8.0
 LESION_REACH_MM = 9.0
+HERNIATION_TIP_MM = 2.5
+"""The radius of a herniation's tip, seen from above."""
+CORD_SQUARENESS, SAC_SQUARENESS = 2.2, 2.6
+"""The exponents of their cross-sections: 2 would be an ellipse."""
 
 AXIS_MM = np.arange(-150.0, 330.0, 0.5)
 DENS_TIP_SHARE = (0.2, 0.47)
@@ -38,6 +42,8 @@ CORD_BACK = ((-60, 6), (-34, 6), (-22, 7.5), (-12, 6.5), (-2, 4.7), (10, 4.0))
 CORD_HALF_DEPTH = ((25, 3.9), (45, 3.8), (62, 3.8), (79, 3.75), (95, 3.55), (112, 3.3), (131, 3.15), (200, 3.0))
 SAC_FRONT = ((-60, -25), (-40, -24), (-26, -17), (-12, -12), (0, -9), (12, -7.4), (30, -6.8), (45, -6.5), (200, -6.3))
 SAC_BACK = ((-60, 14), (-12, 19), (-4, 17), (4, 11.5), (14, 9.6), (26, 7.6), (45, 6.6), (80, 6.3), (200, 6.8))
+CORD_HALF_WIDTH = ((-36, 15), (-22, 8), (5, 5.8), (75, 6.7), (130, 5), (170, 4.2))
+SAC_HALF_WIDTH = ((-20, 18), (10, 11.5), (110, 11), (160, 8.5))
 BODY_DEPTH = ((0, 11.0), (14, 11.5), (24, 14.0), (34, 16.0), (80, 16.2), (112, 16.8), (135, 17.6), (260, 25.0))
 DENS_TIP_MM = 6.0
 """The height of the dens' rounded tip."""
@@ -71,6 +77,7 @@ class Neck:
     stenosis: Mapping[str, float]
     fused: str | None
     field_mm: float
+    herniation: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
     @cached_property
     def single_vertebrae(self) -> list[Vertebra]:
@@ -126,8 +133,34 @@ class Neck:
         dent = self.at_discs(along, 6.0)
         return profile(SAC_FRONT, along) + 0.4 * dent, profile(SAC_BACK, along) - 0.2 * dent
 
-    def edges(self, along: np.ndarray) -> np.ndarray:
-        """The front of the sac, the front and back of the cord, and the back of the sac; shape (4, ...)."""
+    def edges(self, along: np.ndarray, aside: np.ndarray | float = 0.0) -> np.ndarray:
+        """The front of the sac, the front and back of the cord, and the back of the sac; shape (4, ...).
+
+        They are taken `aside` to the right of the midline. Beyond the side of either, its front and back meet.
+        """
+        edges = self._unherniated(along, aside)
+        for level, (lost, right_mm) in self.herniation.items():
+            at = np.array(self.position(level))
+            _, front, back, _ = self._unherniated(at, right_mm)
+            tip = front + lost * (back - front) - (aside - right_mm) ** 2 / (2 * HERNIATION_TIP_MM)
+            force = bump(along - at, STENOSIS_REACH_MM)
+            wall = edges[0] + force * np.maximum(tip - edges[0], 0)
+            edges = np.maximum(edges, np.minimum(wall, edges[[3, 2, 2, 3]]))
+        return edges
+
+    def _unherniated(self, along: np.ndarray, aside: np.ndarray | float) -> np.ndarray:
+        sac_front, front, back, sac_back = (np.interp(along, AXIS_MM, edge) for edge in self._midline_edges)
+
+        def narrowed(first: np.ndarray, last: np.ndarray, widths: tuple, power: float) -> tuple[np.ndarray, ...]:
+            kept = np.maximum(1 - np.abs(aside / profile(widths, along)) ** power, 0) ** (1 / power)
+            return first + (1 - kept) * (last - first) / 2, last - (1 - kept) * (last - first) / 2
+
+        sac_front, sac_back = narrowed(sac_front, sac_back, SAC_HALF_WIDTH, SAC_SQUARENESS)
+        front, back = narrowed(front, back, CORD_HALF_WIDTH, CORD_SQUARENESS)
+        return np.stack([sac_front, front, back, sac_back])
+
+    @cached_property
+    def _midline_edges(self) -> tuple[np.ndarray, ...]:
         front = profile((*CORD_FRONT, *((s, -half) for s, half in CORD_HALF_DEPTH)), AXIS_MM)
         back = profile((*CORD_BACK, *CORD_HALF_DEPTH), AXIS_MM)
         sac_front, sac_back = self.healthy_sac(AXIS_MM)
@@ -140,7 +173,7 @@ class Neck:
         csf_kept = np.maximum(depth - (back - front), 0) / (sac_back - sac_front - (back - front))
         in_front, behind = csf_kept * (front - sac_front), csf_kept * (sac_back - back)
         front, back = cord_kept * front, cord_kept * back
-        return np.stack([np.interp(along, AXIS_MM, edge) for edge in (front - in_front, front, back, back + behind)])
+        return front - in_front, front, back, back + behind
 
     def walls(self, along: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The column's front and back. Bodies have waists, and the dens a round tip."""

@@ -12,9 +12,11 @@ from scipy import ndimage
 from cordseg.cervical import curves
 from cordseg.cervical.phantom.neck import (
     AXIS_MM,
+    CORD_HALF_WIDTH,
     DISC_RIM_MM,
     LESION_REACH_MM,
     PLATE_DOME_MM,
+    SAC_HALF_WIDTH,
     WALL_MM,
     Neck,
     bump,
@@ -29,6 +31,8 @@ FAT_DEPTH = ((-40, 5), (0, 8), (50, 13), (110, 17), (180, 13))
 AIRWAY_BACK = ((-20, -34), (10, -33), (35, -30), (70, -30.5), (88, -37), (140, -37), (260, -42))
 AIRWAY_DEPTH = ((-22, 0), (-12, 17), (4, 13), (18, 7), (40, 11), (62, 15), (82, 12), (105, 15), (260, 16))
 SPINOUS_LENGTHS_MM = (19, 14, 14, 17, 25, 33, 34, 33, 32, 32, 32, 32, 32)
+TAP_MM = 0.8
+"""The sac and the cord are drawn at least this often across a slice."""
 COORDINATE_GRID_MM = 2.0
 """Positions beside the axis are found on a grid this coarse. They are so nearly linear that this costs 0.01 mm."""
 
@@ -44,15 +48,21 @@ class Layer:
 class Drawing:
     """Every pixel's position beside the cord, and shapes as the share of each pixel that they cover."""
 
-    def __init__(self, neck: Neck, size: int, pixel_mm: float, rng: np.random.Generator) -> None:
-        self.neck, self.pixel_mm, self.rng = neck, pixel_mm, rng
-        self.coarse = np.indices((size, size)) * (pixel_mm / COORDINATE_GRID_MM)
-        count = int(self.coarse.max()) + 2
+    def __init__(
+        self, neck: Neck, along: np.ndarray, across: np.ndarray, pixel_mm: float, rng: np.random.Generator
+    ) -> None:
+        self.neck, self.along, self.across, self.pixel_mm, self.rng = neck, along, across, pixel_mm, rng
+
+    @classmethod
+    def sagittal(cls, neck: Neck, size: int, pixel_mm: float, rng: np.random.Generator) -> "Drawing":
+        coarse = np.indices((size, size)) * (pixel_mm / COORDINATE_GRID_MM)
+        count = int(coarse.max()) + 2
         grid = np.moveaxis(np.indices((count, count)), 0, -1) * COORDINATE_GRID_MM
         along, across = curves.locate(neck.axis[::6], grid)
-        self.along, self.across = (
-            ndimage.map_coordinates(values, self.coarse, np.float32, order=1) for values in (along + AXIS_MM[0], across)
+        along, across = (
+            ndimage.map_coordinates(values, coarse, np.float32, order=1) for values in (along + AXIS_MM[0], across)
         )
+        return cls(neck, along, across, pixel_mm, rng)
 
     def texture(self, down_mm: float, back_mm: float) -> np.ndarray:
         """Smooth noise of unit deviation."""
@@ -81,6 +91,13 @@ class Drawing:
         """The half width of a tube between two edges. It is a little square, so that a slice sees its true depth."""
         reach = np.abs(2 * self.across - front - back) / (back - front + 2 * self.pixel_mm)
         return half_width_mm * np.cbrt(np.maximum(1 - reach**3, 0))
+
+
+class PlainDrawing(Drawing):
+    """For cuts across the neck, in which a sagittal texture would show as stripes."""
+
+    def texture(self, down_mm: float, back_mm: float) -> np.ndarray:
+        return np.zeros(self.along.shape, np.float32)
 
 
 def mix(under: np.ndarray | float, over: np.ndarray | float, share: np.ndarray | float) -> np.ndarray:
@@ -174,34 +191,47 @@ def column(drawing: Drawing) -> list[Layer]:
     return [Layer(signal, cover, drawing.rounded(front - 2, back + 6, half_width))]
 
 
-def canal(drawing: Drawing, signal_change: Mapping[str, float]) -> list[Layer]:
-    """The dura, the CSF and the cord. A stenosis is dark disc in front and dark ligament behind."""
+def dura(drawing: Drawing) -> Layer:
+    """The dark bed of the sac. Whatever a stenosis or a herniation takes of the sac shows as this."""
+    neck, along = drawing.neck, drawing.along
+    front, back = neck.healthy_sac(along)
+    ligament = back + (1.3 + 1.4 * neck.at_discs(along, 7) * (along > 0))
+    below_skull = np.maximum(drawing.within(along + 12), drawing.across < 0)
+    half_width = drawing.rounded(front - 2.3, ligament + 1, profile(SAC_HALF_WIDTH, along) + 1.5)
+    return Layer(LIGAMENT, drawing.strip(front - 1.3, ligament) * below_skull, half_width)
+
+
+def draw(drawing: Drawing, signal_change: Mapping[str, float], aside_mm: np.ndarray, thickness_mm: float) -> np.ndarray:
+    """Sagittal slices of a thickness, whose rows lie `aside_mm`, shape (slices, rows), from the midline."""
+    layers = [*soft_tissues(drawing), *skull_and_arches(drawing), *column(drawing), dura(drawing)]
+    signal = _layered(layers, aside_mm, thickness_mm)
     neck, along, across = drawing.neck, drawing.along, drawing.across
     sac_front, front, back, sac_back = neck.edges(along)
-    healthy_front, healthy_back = neck.healthy_sac(along)
-    ligament = healthy_back + (1.3 + 1.4 * neck.at_discs(along, 7) * (along > 0))
-    below_skull = np.maximum(drawing.within(along + 12), across < 0)
     cord = CORD * (1 + 0.025 * drawing.texture(3, 0.7) + 0.06 * bump(across + 0.5, 1.5))
     core = np.clip(2.5 * (1 - np.abs(2 * across - front - back) / (back - front)), 0, 1)
-    for level, rise in signal_change.items():
-        lesion = np.minimum(2 * bump(along - neck.position(level), LESION_REACH_MM), 1)
-        cord = cord * (1 + rise * lesion * core)
-    in_sac, in_cord = drawing.strip(sac_front, sac_back), drawing.strip(front, back)
-    # The cord is laid over the CSF, which therefore takes its share of what the cord leaves of each pixel.
-    csf = np.where(in_cord < 1, (in_sac - in_cord) / np.maximum(1 - in_cord, 1e-6), 1)
-    sac_width = np.interp(along, [-20, 10, 110, 160], [18, 11.5, 11, 8.5])
-    cord_width = np.interp(along, [-36, -22, 5, 75, 130, 170], [15, 8, 5.8, 6.7, 5, 4.2])
-    return [
-        Layer(LIGAMENT, drawing.strip(healthy_front - 1.3, ligament) * below_skull, sac_width + 1),
-        Layer(CSF, csf, drawing.rounded(sac_front, sac_back, sac_width)),
-        Layer(cord, in_cord, drawing.rounded(front, back, cord_width)),
-    ]
+    rise = np.zeros_like(cord)
+    for level, share in signal_change.items():
+        rise += share * np.minimum(2 * bump(along - neck.position(level), LESION_REACH_MM), 1) * core
+
+    # The sac and the cord are not layers: their edges change from one side of a slice to the other.
+    near = (across > np.minimum(sac_front, neck.healthy_sac(along)[0]) - 2) & (across < sac_back + 2)
+    part = Drawing(neck, along[near], across[near], drawing.pixel_mm, drawing.rng)
+    taps = int(np.ceil(thickness_mm / TAP_MM))
+    for picture, aside in zip(signal, aside_mm, strict=True):
+        if np.abs(aside).min() - thickness_mm / 2 > SAC_HALF_WIDTH[0][1]:
+            continue
+        right = aside[np.nonzero(near)[0]] + ((np.arange(taps)[:, None] + 0.5) / taps - 0.5) * thickness_mm
+        edges = neck.edges(part.along, right)
+        in_cord = part.strip(edges[1], edges[2])
+        in_csf = np.maximum(part.strip(edges[0], edges[3]) - in_cord, 0)
+        bright = rise[near] * np.clip(2.5 * (1 - np.abs(right) / profile(CORD_HALF_WIDTH, part.along)), 0, 1)
+        under = picture[near]
+        picture[near] = (under + in_csf * (CSF - under) + in_cord * (cord[near] * (1 + bright) - under)).mean(0)
+    return signal
 
 
-def section(layers: list[Layer], aside_mm: np.ndarray, thickness_mm: float) -> np.ndarray:
-    """Lay the layers over each other in slices whose rows lie `aside_mm`, shape (slices, rows), from the midline."""
-    size = aside_mm.shape[1]
-    signal = np.zeros((len(aside_mm), size, size), np.float32)
+def _layered(layers: list[Layer], aside_mm: np.ndarray, thickness_mm: float) -> np.ndarray:
+    signal = np.zeros((len(aside_mm), *layers[0].cover.shape), np.float32)
     for layer in layers:
         maps = np.broadcast_arrays(layer.signal, layer.cover, layer.half_width_mm)
         (box,) = ndimage.find_objects((maps[1] > 0).astype(np.uint8), 1)
