@@ -80,7 +80,9 @@ def test_labels_are_named_and_an_empty_mask_scores_nothing(tmp_path):
 def stored(folder, workflow, **masks):
     """A result folder of a workflow, as far as a comparison reads one."""
     folder.mkdir(parents=True)
-    segments = tuple(Segment(name.replace("_", " "), n, 1, (0, 0, 0), CORD_SEGMENT.coding) for n, name in enumerate(masks))
+    segments = tuple(
+        Segment(name.replace("_", " "), n, 1, (0, 0, 0), CORD_SEGMENT.coding) for n, name in enumerate(masks)
+    )
     layers = tuple(mask.astype(np.uint8) for mask in masks.values())
     (folder / "segmentation.seg.nrrd").write_bytes(seg_nrrd(Segmentation(layers, segments), SAGITTAL))
     (folder / "result.json").write_text(json.dumps({"software_version": "0.1.0", "workflow": workflow}))

@@ -79,7 +79,9 @@ def compare(
 
 
 def _write(folder: Path, rows: Sequence[dict[str, Cell]], is_cohort: bool) -> None:
-    with replacing(folder, "agreement.json", {"format_version": FORMAT_VERSION, "software_version": __version__}) as new:
+    with replacing(
+        folder, "agreement.json", {"format_version": FORMAT_VERSION, "software_version": __version__}
+    ) as new:
         write_table(new / AGREEMENT, rows)
         if is_cohort:
             from cordseg.comparison.page import page_and_plots

@@ -1,10 +1,10 @@
 """A cohort's segmentations: a batch or a folder of masks from each rater, matched by the scans' names."""
 
 import logging
-import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from cordseg.batch.plan import Plan
@@ -39,7 +39,8 @@ def _members(folder: Path) -> list[tuple[str, Path]]:
 def _shared_ending(names: Collection[str]) -> int:
     """The length of the words with which all of several names end, such as `_seg`. Each keeps its first word."""
     backwards = [_BREAK.split(name.casefold())[:0:-1] for name in names]
-    return len("".join(os.path.commonprefix(backwards))) if len(names) > 1 else 0
+    shared = takewhile(lambda words: len(set(words)) == 1, zip(*backwards, strict=False))
+    return sum(len(words[0]) for words in shared) if len(names) > 1 else 0
 
 
 def _keys(members: Sequence[tuple[str, Path]]) -> list[str]:

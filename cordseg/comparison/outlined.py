@@ -92,7 +92,8 @@ class Outlined:
 
     def surface_on(self, grid: VoxelGrid) -> np.ndarray:
         """In each row, the slice that the surface takes. It broadcasts to the grid."""
-        return grid.union([self.masks[name] for name in self.on_surface]).any(grid.axis_towards(1), keepdims=True)
+        inside = grid.union([self.masks[name] for name in self.on_surface])
+        return np.asarray(inside.any(grid.axis_towards(1), keepdims=True))
 
 
 def _to_ras(mask: EditedMask) -> np.ndarray:
@@ -105,7 +106,7 @@ def _is_one_voxel_wide(mask: EditedMask) -> bool:
 
 
 def _drawn_slices(masks: Sequence[EditedMask]) -> DrawnSlices | None:
-    """Those on which any of a file's segments lies. So a slice with a cord and no hemorrhage says that there is none."""
+    """Those that hold any of a file's segments. So a slice with a cord and no hemorrhage says that there is none."""
     if not masks:
         return None
     grid = VoxelGrid.around(masks)
@@ -117,7 +118,7 @@ def _drawn_slices(masks: Sequence[EditedMask]) -> DrawnSlices | None:
 
 
 def _filled(inside: np.ndarray, axis: int) -> np.ndarray:
-    return np.moveaxis(inside, axis, 0).any((1, 2))
+    return np.asarray(np.moveaxis(inside, axis, 0).any((1, 2)))
 
 
 def slice_axis(inside: np.ndarray, spacing_mm: np.ndarray) -> int | None:
@@ -127,7 +128,7 @@ def slice_axis(inside: np.ndarray, spacing_mm: np.ndarray) -> int | None:
     cord it is not: there an empty slice is the rater's word that the cord has ended.
     """
     *in_plane, coarsest = axes = np.argsort(spacing_mm, kind="stable").tolist()
-    size_mm = inside.shape * spacing_mm
+    size_mm = np.multiply(inside.shape, spacing_mm)
     if lone := [axis for axis in axes if inside.shape[axis] == 1]:
         return lone[-1]
     if spacing_mm[coarsest] > THICK * spacing_mm[in_plane[1]]:
