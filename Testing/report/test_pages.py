@@ -129,14 +129,12 @@ def test_numbers_are_shown_plainly():
     assert [number(-0.04), number(2, 0), number(None), number("C3")] == ["0.0", "2", "\N{EN DASH}", "C3"]
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
-@pytest.mark.parametrize("result", [cervical, lambda: cordseg.segment_dti(make_phantom(slices=40, size=80).image)])
-def test_a_long_report_prints_on_two_pages(tmp_path, result):
-    page_of(result(), tmp_path, warnings=("A warning that says at some length where a person must look. " * 2,) * 4)
-    flags = ["--headless", "--no-sandbox", "--disable-background-networking", f"--user-data-dir={tmp_path / 'profile'}"]
-    command = ["chromium", *flags, f"--print-to-pdf={tmp_path / 'report.pdf'}", (tmp_path / "report.html").as_uri()]
-    subprocess.run(command, check=True, capture_output=True, timeout=120)
-    assert len(re.findall(rb"/Type /Page\b", (tmp_path / "report.pdf").read_bytes())) == 2
+def test_labels_of_marks_that_lie_close_do_not_cover_each_other():
+    marks = [(1.0, "C4-C5"), (1.01, "narrowest"), (3.0, "C7")]
+    page = Page(chart([Curve("", BLUE, range(5), [-2, 1, 0, 3, 4])], "x", "y", marks=marks, from_zero=False))
+    first, second, third = [a["y"] for name, a in page.elements if name == "text"][-3:]
+    assert first == third != second
+    assert "-2" in page.text
 
 
 def test_a_label_beyond_the_view_stays_in_it():

@@ -1,5 +1,6 @@
 """A cohort's `index.html`: the list of scans, with those that wait for a person first, then the workflow's own part."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from math import inf
@@ -41,20 +42,29 @@ def index_page(plan: Plan, entries: Sequence[Entry], sections: Sequence[Markup |
     headline += f" {unusable} gave no result." * bool(unusable)
     headline += f" Files passed over: {len(plan.passed_over)}." * bool(plan.passed_over)
     links = [(", " if index else "", tag("a", name, href=name)) for index, name in enumerate(files)]
+    parts = filter(None, (*sections, _passed_over(plan)))
+    below = [tag("div", part, id=f"part-{index}") for index, part in enumerate(parts)]
     body = join(
         tag("header", tag("span", tag("b", plan.workflow.title), " · cohort"), tag("span", f"{len(entries)} scans")),
         tag("h1", headline),
         key_figures(*((title, str(count), "") for title, count in piles.items())),
         _releases(entries),
         note("Tables: ", links, ". Scans that need review count in them, and are marked; excluded ones do not."),
+        _contents(below),
         tag("h2", "Scans"),
         tag("p", ADVICE, class_="note advice") if waiting else None,
         _list(plan, entries),
-        sections,
-        _passed_over(plan),
+        below,
     )
     style = tag("style", Markup(listing.STYLE))
     return document(f"{plan.workflow.title} cohort", body, describe(plan.parameters), style)
+
+
+def _contents(parts: Sequence[Markup]) -> Markup | None:
+    """A link to each part, by its first heading, since the list above them may be long."""
+    headings = {index: found[1] for index, part in enumerate(parts) if (found := re.search("<h2.*?>(.*?)</h2>", part))}
+    links = [(tag("a", Markup(heading), href=f"#part-{index}"), ". ") for index, heading in headings.items()]
+    return tag("p", "Below the list: ", links, class_="note screen-only") if links else None
 
 
 def _state(entry: Entry) -> str:

@@ -33,8 +33,6 @@ COURSES = {
     "epicentre_spared_white_matter_rd_mean_um2_ms": "RD of spared white matter at the epicentre, µm²/ms",
     "epicentre_spared_white_matter_fa_mean": "FA of spared white matter at the epicentre",
 }
-DODGE = 0.04
-"""The share of a time axis over which the groups of one day are spread, so that their bars do not hide each other."""
 
 
 class Panel(NamedTuple):
@@ -106,20 +104,28 @@ def courses(study: Study) -> Iterator[Panel]:
     ):
         for measure, title in COURSES.items():
             rows = [row for row in study.rows(stem, measure) if row["day"] != ""]
+            if stem == "group_changes":
+                rows = [*_starts(rows), *rows]
             if any(row["n_lower_bounds"] for row in rows):
                 title += " (no bar: a lower bound)"
             yield Panel(heading, measure, _course(rows, value, title, study.groups, days))
+
+
+def _starts(changes: Sequence[Row]) -> list[Row]:
+    """Each group's line starts from no change on its first day."""
+    largest = {row["group"]: row for row in sorted(changes, key=lambda row: row["n"])}
+    start = {"change": 0, "ci_low": None, "ci_high": None}
+    return [row | start | {"day": row["baseline_day"]} for row in largest.values()]
 
 
 def _course(rows: Sequence[Row], value: str, title: str, groups: Sequence[str], days: Sequence[Day]) -> Chart:
     """Days that are not all times stand evenly apart."""
     times: list[Any] = [days_of(day) for day in days]
     places = dict(zip(days, range(len(days)) if None in times else times, strict=True))
-    shift = DODGE * (max(places.values()) - min(places.values())) / len(groups)
     curves = [
         Curve(
             group_name(group),
-            x=[places[row["day"]] + shift * (number - (len(groups) - 1) / 2) for row in own],
+            x=[places[row["day"]] for row in own],
             counts=[row["n"] for row in own],
             bars=True,
             **_interval(own, [True] * len(own), value),

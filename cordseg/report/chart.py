@@ -32,7 +32,7 @@ MARKERS = (
 """Paths around a point: disc, square, triangles, diamond and cross."""
 TEXT, GRID, SHADE = "#3d4752", "#d9dee3", "#fbe3c4"
 LEFT, RIGHT, TOP, BOTTOM = 40, 12, 22, 38
-FONT_PX, LETTER_PX, LINE_PX, KEY_PX = 10.5, 5.9, 12, 22
+FONT_PX, LETTER_PX, LINE_PX, KEY_PX, DODGE_PX = 10.5, 5.9, 12, 22, 2.5
 PX_PER_MM = 4
 """In a file, a chart 350 wide fills one column of a journal, with text of 7.5 points."""
 
@@ -175,8 +175,11 @@ class Chart:
     def _down(self, y: Any) -> Any:
         return np.interp(y, self._y_ticks[[0, -1]], (self.size[1] - BOTTOM, TOP))
 
-    def _xy(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return np.column_stack([self._across(x), self._down(y)])
+    def _xy(self, curve: Curve, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Curves with error bars stand a little apart, so that the bars do not hide each other."""
+        barred = [s for s in self.series if s.bars]
+        aside = DODGE_PX * (barred.index(curve) - (len(barred) - 1) / 2) if curve.bars else 0
+        return np.column_stack([self._across(x) + aside, self._down(y)])
 
     def _axes(self) -> Iterator[Markup]:
         (width, height), (left, right) = self.size, self._x_range
@@ -204,13 +207,13 @@ class Chart:
         for s in self.series:
             for x, low, high in (run.T for run in (_runs(s.x, s.low, s.high) if s.low is not None else ())):
                 if s.bars or len(x) == 1:
-                    ends = zip(self._xy(x, low), self._down(high), strict=True)
+                    ends = zip(self._xy(s, x, low), self._down(high), strict=True)
                     yield from (_rule(at, lower, at, upper, css(s.colour)) for (at, lower), upper in ends)
                 else:
-                    outline = svg_points(self._xy(np.r_[x, x[::-1]], np.r_[low, high[::-1]]))
+                    outline = svg_points(self._xy(s, np.r_[x, x[::-1]], np.r_[low, high[::-1]]))
                     yield tag("polygon", points=outline, fill=css(s.colour), fill_opacity="0.18")
         for s in self.series:
-            for xy in (self._xy(*run.T) for run in (_runs(s.x, s.y) if s.y is not None else ())):
+            for xy in (self._xy(s, *run.T) for run in (_runs(s.x, s.y) if s.y is not None else ())):
                 if s.joined:
                     yield _line(xy, s)
                 if s.dots:

@@ -58,6 +58,7 @@ nav { display: flex; flex-wrap: wrap; gap: .2rem 1.2rem; margin: -1rem 0 .6rem; 
 nav b { flex: 1; text-align: center; }
 .charts { display: flex; flex-wrap: wrap; gap: .8rem 3%; margin-top: .6rem; }
 .charts > * { width: 48%; }
+@media screen and (min-width: 70rem) { .charts > * { width: 31%; } }
 @media screen and (max-width: 62rem) { table { font-size: .85rem; } th, td { padding-inline: .2rem; } }
 @media screen and (max-width: 40rem) { .row, .pictures { flex-direction: column; } .charts > * { width: 100%; } }
 @page { margin: 12mm 14mm; font: 8pt Arial, sans-serif; color: #56616d;

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -41,14 +42,14 @@ def _aligned(distances_mm: Sequence[Any], own: Mapping[str, float], wanted: Mapp
 def _profiles(visits: Sequence[Visit], differences: Sequence[Difference]) -> Markup | None:
     places = _places(visits[0])
     series = defaultdict(list)
-    for number_, visit in enumerate(visits):
+    for count, visit in enumerate(visits):
         if "profile.csv" in visit.record["files"] and places.keys() & _places(visit).keys():
             rows = read_table(visit.folder / "profile.csv")
             along = _aligned([row["distance_mm"] for row in rows], _places(visit), places)
-            dash = DASHES[(len(visits) - 1 - number_) % len(DASHES)]
+            dash = DASHES[(len(visits) - 1 - count) % len(DASHES)]
             for name in PROFILES:
                 values = [row.get(name) for row in rows]
-                series[name].append(Curve(visit.name, COLOURS[number_ % len(COLOURS)], along, values, dash=dash))
+                series[name].append(Curve(visit.name, COLOURS[count % len(COLOURS)], along, values, dash=dash))
     bodies = [(place, level) for level, place in places.items() if "-" not in level]
     charts = [
         chart(
@@ -67,10 +68,12 @@ def _profiles(visits: Sequence[Visit], differences: Sequence[Difference]) -> Mar
 def _changed(
     measure: str, differences: Sequence[Difference], places: Mapping[str, float]
 ) -> Iterator[tuple[float, float, str]]:
-    half_mm = float(np.median(np.diff(list(places.values())))) / 2 if len(places) > 1 else 1
-    for level in {one.level: 0 for one in differences if one.beyond_noise and one.measure.endswith(measure)}:
-        if level in places:
-            yield places[level] - half_mm, places[level] + half_mm, ""
+    """Each such level's stretch, which reaches halfway to its neighbours."""
+    changed = {one.level for one in differences if one.beyond_noise and one.measure.endswith(measure)}
+    along = np.pad(list(places.values()), 1, "reflect", reflect_type="odd")
+    for level, (start, stop) in zip(places, pairwise((along[1:] + along[:-1]) / 2), strict=True):
+        if level in changed:
+            yield start, stop, ""
 
 
 def _cell(difference: Difference | None, decimals: int) -> Any:

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from cordseg.report.words import number
-from cordseg.visits.differences import BRIGHT_GRADE, COMPRESSED_GRADE, GRADE, Difference
+from cordseg.visits.differences import BRIGHT_GRADE, COMPRESSED_GRADE, GRADE, NECK, Difference
 from cordseg.visits.noise import MEASURES
 
-SPELT_OUT = 2
-"""So many levels are given with their figures. The rest are named."""
+SPELT_OUT, NAMED = 2, 4
+"""So many levels are given with their figures. The rest are named if they are few, and else counted."""
 
 
 def finding(differences: Sequence[Difference]) -> str:
@@ -22,7 +22,9 @@ def finding(differences: Sequence[Difference]) -> str:
     leading = sorted(levels, key=lambda level: _weight(levels[level]), reverse=True)[:SPELT_OUT]
     sentences = [f"{level}: {_described(levels[level])}." for level in leading] or ["No change beyond noise."]
     if others := [level for level in levels if level not in leading]:
-        sentences.append(f"Also changed: {', '.join(others)}.")
+        names = [level if level != NECK else "alignment" for level in others]
+        count = f"{sum(level != NECK for level in others)} more levels"
+        sentences.append(f"Also changed: {', '.join(names) if len(names) <= NAMED else count}.")
     grades = [one for one in differences if one.measure == GRADE]
     if still := [one.level for one in grades if min(one.before, one.after) >= COMPRESSED_GRADE]:
         sentences.append(f"Still compressed at {', '.join(still)}.")
