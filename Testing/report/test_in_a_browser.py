@@ -33,7 +33,10 @@ def batch(tmp_path_factory):
     subject = SUBJECT.replace('"', '""')
     sheet = f'path,subject,group,day\na.nii,"{subject}",treated,7\nb.nii,B,treated,7\nç #.nii,C,treated,7\n'
     (root / "sheet.csv").write_text(sheet, encoding="utf-8")
-    assert [e.status for e in cordseg.run_batch("dti", root / "sheet.csv", root / "out", jobs=1)] == ["ok", *["review"] * 2]
+    assert [e.status for e in cordseg.run_batch("dti", root / "sheet.csv", root / "out", jobs=1)] == [
+        "ok",
+        *["review"] * 2,
+    ]
     return root / "out"
 
 
@@ -154,8 +157,7 @@ def test_a_long_report_prints_its_profile_on_the_first_page(tab, tmp_path, workf
 def test_no_table_of_a_report_is_clipped_on_a_tablet(tab, batch, necks):
     for report in (necks / "scans" / "neck", batch / "scans" / "a"):
         tab.goto((report / "report.html").as_uri())
-        hidden_px = "[document.documentElement, ...document.querySelectorAll('.scroll')].map(e => e.scrollWidth - e.clientWidth)"
-        assert set(tab.evaluate(hidden_px)) == {0}
+        assert set(tab.locator("html, .scroll").evaluate_all("all => all.map(e => e.scrollWidth - e.clientWidth)")) == {0}
 
 
 @pytest.mark.parametrize("theme", ["forced dark", "high contrast"])
@@ -173,10 +175,14 @@ def test_a_dark_line_stays_on_white_in_a_dark_theme(tab, tmp_path, theme):
 @needs_poppler
 def test_weasyprint_draws_outlines_as_lines(necks):
     pdf = pytest.importorskip("weasyprint").HTML(necks / "scans" / "neck" / "report.html").write_pdf()
-    png = subprocess.run(["pdftoppm", "-png", "-r", "100", "-l", "1"], input=pdf, capture_output=True, check=True).stdout
+    png = subprocess.run(
+        ["pdftoppm", "-png", "-r", "100", "-l", "1"], input=pdf, capture_output=True, check=True
+    ).stdout
     pixels = np.asarray(Image.open(io.BytesIO(png)).convert("RGB"), int)
     on_outline = np.abs(pixels - CORD_COLOUR).max(2) < 30
     spans = [np.flatnonzero(row) for row in on_outline]
-    between = [row[(xs[0] + xs[-1]) // 2] for row, xs in zip(pixels, spans, strict=True) if len(xs) and 8 < np.ptp(xs) < 60]
+    between = [
+        row[(xs[0] + xs[-1]) // 2] for row, xs in zip(pixels, spans, strict=True) if len(xs) and 8 < np.ptp(xs) < 60
+    ]
     assert len(between) > 100
     assert np.percentile(between, 10) > 40, "the cord shows between its outlines"

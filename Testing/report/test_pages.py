@@ -1,7 +1,5 @@
 import io
 import re
-import shutil
-import subprocess
 from dataclasses import replace
 from functools import cache
 from html.parser import HTMLParser
@@ -15,7 +13,6 @@ from hypothesis import strategies as st
 import cordseg
 from cordseg.cervical.measures import measure
 from cordseg.cervical.segments import CORD_COLOUR
-from cordseg.dti.phantom import make_phantom
 from cordseg.report.cervical import View
 from cordseg.report.chart import BLUE, Curve, chart, round_ticks
 from cordseg.report.markup import tag

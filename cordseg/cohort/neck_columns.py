@@ -26,7 +26,36 @@ OF_A_LEVEL = {
     "disc_height_mm": "The distance between the end plates.",
     "listhesis_mm": "The slip between two bodies. Positive when the upper one lies further forward.",
 }
+OF_A_SECTION = {
+    "plane": "What the section was taken from: axial, sagittal (a stack's slices) or volume.",
+    "r_mm": "The position in the patient, towards the right.",
+    "a_mm": "The position in the patient, towards the front.",
+    "s_mm": "The position in the patient, towards the head.",
+    "cord_area_mm2": "The cord's area, square to the cord; for a level, the mean of its sections.",
+    "canal_area_mm2": "The dural sac's area, square to the cord; for a level, the mean of its sections.",
+    "cord_width_mm": "The cord's width; for a level, the mean of its sections.",
+    "canal_width_mm": "The dural sac's width; for a level, the mean of its sections.",
+    "compression_ratio": "The cord's depth over its width; for a level, the least.",
+    "cord_canal_area_ratio": "The cord's area over the canal's; for a level, the greatest.",
+    "asymmetry_percent": "The area of the cord's right half minus its left, over the whole; for a level, the largest.",
+    "area_lost_percent": "The cord's area lost against uncompressed sections nearby; for a level, the most.",
+    "worst_flattening_percent": "The most depth that the cord has lost anywhere across its width.",
+    "compression_side": "left, right or central: the patient's side. Empty at grade 0.",
+    "flag": "Why the section is not measured.",
+    "grade_plane": "What the grade came from: midsagittal, axial, sagittal (a stack's side slices) or volume.",
+    "section_plane": "What the areas and widths came from: axial, sagittal (a stack's slices) or volume.",
+    "least_cord_area_mm2": "The cord's least area among the level's sections.",
+    "least_canal_area_mm2": "The dural sac's least area among the level's sections.",
+    "section_cord_ap_mm": "The cord's least depth in the middle of one of the level's sections.",
+    "section_canal_ap_mm": "The dural sac's least depth in the middle of one of the level's sections.",
+}
+AT_THE_WORST_LEVEL = ("compression_side", "grade_plane", "section_plane", "least_cord_area_mm2", "area_lost_percent")
 OF_THE_NECK = {
+    **{f"summary.{name}": f"At the worst level. {OF_A_SECTION[name]}" for name in AT_THE_WORST_LEVEL},
+    "worst_level": "The level with the highest grade, then the most depth lost; the narrowest if all are of grade 0.",
+    "c2_c3_cord_area_mm2": "The cord's mean area at C2-C3, the usual figure for atrophy.",
+    "sections_measured": "The number of sections that were measured.",
+    "sections_flagged": "The number of sections that could not be trusted, and were not measured.",
     **{f"narrowest_{name}": f"At the narrowest point. {meaning}" for name, meaning in OF_A_LEVEL.items()},
     "narrowest_level": "The level at which the canal is least deep.",
     "summary.kang_grade": "The worst suggested Kang grade, 0 to 3.",
@@ -38,12 +67,13 @@ OF_THE_NECK = {
 }
 
 OVERVIEW = Overview(
-    OF_A_LEVEL | OF_THE_NECK,
+    OF_A_LEVEL | OF_A_SECTION | OF_THE_NECK,
     (
         Listed("kang_grade", "Grade", 0, worst="high", severe_from=2),
         Listed("narrowest_level", "Narrowest level"),
         Listed("narrowest_cord_ap_mm", "Cord depth", worst="low"),
         Listed("narrowest_canal_ap_mm", "Canal depth"),
+        Listed("least_cord_area_mm2", "Cord area", 0),
         Listed("mscc_percent", "MSCC", 0),
     ),
     {"measurements": "level"},

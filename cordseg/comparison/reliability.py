@@ -60,10 +60,16 @@ class PairedSizes:
         correlation = icc(self.sizes) if enough else (None,) * 3
         figures = {
             **{name: self.rows[0][name] for name in ("segment", "first", "second")},
-            "measure": self.measure, "n": bias.n, "dice_mean": overlap.mean, "dice_sd": overlap.sd,
+            "measure": self.measure,
+            "n": bias.n,
+            "dice_mean": overlap.mean,
+            "dice_sd": overlap.sd,
             **dict(zip(("icc", "icc_ci_low", "icc_ci_high"), correlation, strict=True)),
-            "bias": bias.mean, "bias_ci_low": interval["ci_low"], "bias_ci_high": interval["ci_high"],
-            "limit_low": bias.mean - LIMITS_SDS * bias.sd, "limit_high": bias.mean + LIMITS_SDS * bias.sd,
+            "bias": bias.mean,
+            "bias_ci_low": interval["ci_low"],
+            "bias_ci_high": interval["ci_high"],
+            "limit_low": bias.mean - LIMITS_SDS * bias.sd,
+            "limit_high": bias.mean + LIMITS_SDS * bias.sd,
         }
         return {name: plain(value) for name, value in figures.items()}
 
