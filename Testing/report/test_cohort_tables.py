@@ -18,7 +18,12 @@ def necks(tmp_path_factory):
     for seed in (0, 1):
         save(neck(seed), root / f"n{seed}.nii")
     (root / "bad.nii").write_bytes(b"cut short")
-    lines = ["path;subject;day;mJOA score;6 min walk;status", "n0.nii;A;0;13,5;=1;x", "n1.nii;A;90;007;;y", "bad.nii;B;0;;;"]
+    lines = [
+        "path;subject;day;mJOA score;6 min walk;status",
+        "n0.nii;A;0;13,5;=1;x",
+        "n1.nii;A;90;007;;y",
+        "bad.nii;B;0;;;",
+    ]
     (root / "sheet.csv").write_text("\n".join(lines))
     cordseg.run_batch("cervical", root / "sheet.csv", root / "out", jobs=1)
     return root / "out"
@@ -75,11 +80,15 @@ def test_any_heading_becomes_a_name_that_spss_takes(tmp_path_factory, headings):
     path = tmp_path_factory.mktemp("wide") / "wide.csv"
     names = list(write_wide(path, [None], [dict.fromkeys(headings, 1)], {}))
     assert len({name.casefold() for name in names}) == len(headings)
-    assert all(re.fullmatch(r"[^\W\d_]\w*", name) and len(name.encode()) <= 64 and name.lower() != "to" for name in names)
+    assert all(
+        re.fullmatch(r"[^\W\d_]\w*", name) and len(name.encode()) <= 64 and name.lower() != "to" for name in names
+    )
 
 
 def test_the_sheets_level_goes_into_the_long_tables_and_the_charts_into_files(mice):
-    assert {row["level"] for name in ("measurements", "regions", "groups") for row in rows_of(mice / f"{name}.csv")} == {"T9"}
+    assert {
+        row["level"] for name in ("measurements", "regions", "groups") for row in rows_of(mice / f"{name}.csv")
+    } == {"T9"}
     links = re.findall(r'href="(chart-.*?)"', (mice / "index.html").read_text(encoding="utf-8"))
     assert sorted(links) == sorted(path.name for path in mice.glob("*.svg")) != []
 

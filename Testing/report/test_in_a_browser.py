@@ -82,7 +82,7 @@ def test_the_list_starts_with_the_worst_and_sorts_and_filters_2000_scans(tab, ne
     assert len(shown(tab)) == 200
     canal = tab.locator("th button", has_text="Canal depth")
     canal.click()
-    assert shown(tab)[:2] == ["n0", "n1"]
+    assert set(shown(tab)[:5]) == {f"n{n}" for n in range(5)}
     canal.click()
     assert shown(tab)[0] in ("n1999", "n1995", "n1996")
     tab.fill('[aria-label="Canal depth to"]', "4")
@@ -157,7 +157,9 @@ def test_a_long_report_prints_its_profile_on_the_first_page(tab, tmp_path, workf
 def test_no_table_of_a_report_is_clipped_on_a_tablet(tab, batch, necks):
     for report in (necks / "scans" / "neck", batch / "scans" / "a"):
         tab.goto((report / "report.html").as_uri())
-        assert set(tab.locator("html, .scroll").evaluate_all("all => all.map(e => e.scrollWidth - e.clientWidth)")) == {0}
+        assert set(tab.locator("html, .scroll").evaluate_all("all => all.map(e => e.scrollWidth - e.clientWidth)")) == {
+            0
+        }
 
 
 @pytest.mark.parametrize("theme", ["forced dark", "high contrast"])

@@ -59,7 +59,7 @@ def _use_decimal_points(rows: Sequence[dict[Source, str]], source: Source) -> No
 def _free_name(source: Source, taken: set[str]) -> str:
     _, column, row = source
     name = "__".join(re.sub(r"\W+", "_", part).strip("_") for part in (row, column) if part)
-    if not name[:1].isalpha() or RESERVED.fullmatch(name):
+    if not name[:1].isalpha() or RESERVED.fullmatch(name.lower()):
         name = f"sheet_{name}"
     endings = ("" if number == 1 else f"_{number}" for number in count(1))
     names = (name.encode()[: MAX_NAME_BYTES - len(end)].decode(errors="ignore") + end for end in endings)
