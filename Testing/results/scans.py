@@ -1,8 +1,14 @@
 """Small phantoms, as images and as files, for the tests of results, pages, the command line and the batch."""
 
 import csv
+import errno
 import json
+import subprocess
+import sys
+from contextlib import contextmanager, nullcontext
 from functools import cache
+from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -49,6 +55,38 @@ def contents(folder):
 
 def tree(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@contextmanager
+def held_open(path):
+    """As Excel holds a file on Windows. There another process really does; elsewhere its renaming is made to fail."""
+    if sys.platform == "win32":
+        command = [sys.executable, "-c", "import sys; file = open(sys.argv[1]); print(flush=True); input()", path]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+            holder.stdout.readline()
+            try:
+                yield
+            finally:
+                holder.communicate(b"\n")
+        return
+    real = Path.replace
+
+    def replace(source, target):
+        if path in (source, target):
+            raise PermissionError(errno.EACCES, "The file is being used by another process", str(source))
+        return real(source, target)
+
+    with mock.patch.object(Path, "replace", replace):
+        yield
+
+
+def without_workers(monkeypatch):
+    """Have batches run in this process, since starting a worker takes longer than these scans do."""
+
+    def spread(function, items):
+        return enumerate(map(function, items))
+
+    monkeypatch.setattr("cordseg.batch.run.local_workers", lambda _: nullcontext(spread))
 
 
 def edit_corrections(folder, **changes):

@@ -1,21 +1,28 @@
-"""The scans of a cohort, from its folder."""
+"""The scans of a cohort, from its folder. What a file is, is told by its content and not by its name."""
 
-import json
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from cordseg.errors import RefusedError
-from cordseg.io.formats import Format, bruker_image, dicom_among, entries, files_of, format_by_name, stem
+from cordseg.io.formats import Format, bruker_image, dicom_among, entries, files_of, format_by_name
 from cordseg.io.guards import parsing
+from cordseg.io.options import ScanOptions
+from cordseg.io.own_files import own_names
 from cordseg.io.reading import AnyPath, reader
 
-_LABELS = re.compile(r"(?<![a-z])(d?seg|segmentation|masks?|labels?|labell?ed|labelmap)(?![a-z])", re.I)
-_OTHER_PLANE = re.compile(r"_acq-[^_]*(ax|tra|cor(?!d))", re.I)
+THICK_SLICES = 1.5
+"""A stack's slices are at least so many pixels apart. Any other volume can be cut in every plane."""
+MOST_PICTURES_LISTED = 5
+"""Of one folder. More are listed as their folder, which may be a disc's viewer with all its icons."""
+_ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".7z", ".rar", ".pvdatasets")
+_OTHER_FORMATS = (".mha", ".mhd", ".mgz", ".mgh", ".mnc", ".par", ".mif", ".mif.gz", ".gif", ".webp", ".heic")
 _Found = tuple[Path, tuple[str, ...] | None]
 """A scan, with the identity of its study if it is DICOM."""
+
+MASK = "Its values are those of a mask, or it is blank."
+OUR_RESULTS = "It holds results of this program, which are no scans."
 
 
 @dataclass(frozen=True)
@@ -27,8 +34,8 @@ class Sought:
     several_volumes: bool = False
     pictures: bool = False
     """Whether PNG, JPEG and TIFF files may be such scans."""
-    other_planes: re.Pattern[str] | None = None
-    """BIDS names to leave out."""
+    sagittal: bool = False
+    """Whether a BIDS session's sagittal scan stands for those in other planes."""
 
 
 @dataclass(frozen=True)
@@ -47,84 +54,154 @@ class Finds(list[Path]):
         self.passed_over = list(passed_over)
 
 
-ANATOMY = Sought("anat/sub-*_T2w.nii*", pictures=True, other_planes=_OTHER_PLANE)
+ANATOMY = Sought("anat/sub-*_T2w.nii*", pictures=True, sagittal=True)
 DIFFUSION = Sought("dwi/sub-*_dwi.nii*", several_volumes=True)
 
 
 def find_scans(path: AnyPath, sought: Sought) -> Finds:
     """The files and folders at or below `path` that are each one scan of the kind sought.
 
-    A scan that cannot be read is included, so that it is refused in view. Masks and our own results are left out.
+    A scan that cannot be read is included, so that it is refused in view.
     """
     path = Path(path)
     if not path.is_dir():
         return Finds([path])
+    search = _Search(sought)
     with parsing(path):
-        return Finds(scan for scan, _ in _search(path, sought, set()))
+        scans = [scan for scan, _ in search.below(path)]
+    return Finds(scans, search.passed_over)
 
 
-def _search(folder: Path, sought: Sought, visited: set[Path]) -> list[_Found]:
-    if folder.resolve() in visited:
-        return []
-    visited.add(folder.resolve())
-    if bids := _bids_scans(folder, sought):
-        return [(scan, None) for scan in bids]
-    image = bruker_image(folder)
-    if image or files_of(folder, Format.VARIAN):
-        return [(folder, None)] if _fits(Format.BRUKER if image else Format.VARIAN, image or folder, sought) else []
-    inside = entries(folder)
-    found: list[_Found] = []
-    for path in inside:
-        if path.is_dir():
+@dataclass
+class _Search:
+    sought: Sought
+    passed_over: list[PassedOver] = field(default_factory=list)
+    visited: set[Path] = field(default_factory=set)
+
+    def below(self, folder: Path) -> list[_Found]:
+        if folder.resolve() in self.visited:
+            return []
+        self.visited.add(folder.resolve())
+        if raw := _bids_scans(folder, self.sought):
+            return [(scan, None) for scan in self._bids(folder, raw)]
+        image = bruker_image(folder)
+        if image or files_of(folder, Format.VARIAN):
+            reason = _unfit(Format.BRUKER if image else Format.VARIAN, image or folder, self.sought)
+            return [(folder, None)] if self._takes(folder, reason) else []
+        ours = own_names(folder)
+        inside, start = [path for path in entries(folder) if path.name not in ours], len(self.passed_over)
+        found: list[_Found] = []
+        for path in filter(Path.is_dir, inside):
             try:
-                found += _search(path, sought, visited)
+                found += self.below(path)
             except OSError:
                 found.append((path, None))
-    files = [path for path in inside if not path.is_dir()]
-    found += _dicom_studies(folder, files)
-    # The outermost folder that holds one study and no other is the scan.
-    studies = {study for _, study in found}
-    if len(studies) == 1 and None not in studies:
-        found = [(folder, studies.pop())]
-    written = _our_files(folder)
-    files = [path for path in files if path.name not in written and not _LABELS.search(stem(path))]
-    found += [(scan, None) for scan in _volumes(files, sought)]
-    if sought.pictures and not found:
-        found = [(scan, None) for scan in _pictures(folder, files)]
-    return found
+        if ours:  # One line stands for a whole batch.
+            self.passed_over[start:] = [item for item in self.passed_over[start:] if item.reason != OUR_RESULTS]
+            self._takes(folder, OUR_RESULTS)
+        files = [path for path in inside if not path.is_dir()]
+        found += _dicom_studies(folder, files)
+        # The outermost folder that holds one study and no other is the scan.
+        studies = {study for _, study in found}
+        if len(studies) == 1 and None not in studies:
+            found = [(folder, studies.pop())]
+        found += [(path, None) for path in files if self._is_volume(path)]
+        return found + [(scan, None) for scan in self._pictures(folder, files, beside_scans=bool(found))]
+
+    def _takes(self, path: Path, reason: str) -> bool:
+        """Whether there is no reason to pass it over."""
+        if reason:
+            self.passed_over.append(PassedOver(path, reason))
+        return not reason
+
+    def _is_volume(self, path: Path) -> bool:
+        kind = format_by_name(path)
+        if kind in (Format.NIFTI, Format.NRRD):
+            return self._takes(path, _unfit(kind, path, self.sought) or MASK * _holds_mask(kind, path))
+        if path.name.lower().endswith(_ARCHIVES):
+            self._takes(path, "It is an archive. Unpack it if it holds scans.")
+        elif path.name.lower().endswith(_OTHER_FORMATS):
+            self._takes(path, "Its format cannot be read. Convert it to NIfTI if it is a scan.")
+        return False
+
+    def _pictures(self, folder: Path, files: list[Path], beside_scans: bool) -> list[Path]:
+        pictures = [path for path in files if format_by_name(path) is Format.PICTURE]
+        if beside_scans or not self.sought.pictures:
+            reason = "Pictures beside other scans are taken for notes. Name them in the command if they are scans."
+            for path in pictures if len(pictures) <= MOST_PICTURES_LISTED else [folder]:
+                self._takes(path, reason if self.sought.pictures else "Pictures cannot be this kind of scan.")
+            return []
+        masks = {path for path in pictures if _holds_mask(Format.PICTURE, path)}
+        if len(pictures) - len(masks) > 1 and reader(Format.PICTURE).is_stack(folder):
+            return [folder]
+        return [path for path in pictures if self._takes(path, MASK * (path in masks))]
+
+    def _bids(self, folder: Path, raw: list[Path]) -> list[Path]:
+        self._pass_over_rest(folder, set(raw))
+        scans = [path for path in raw if self._is_volume(path)]
+        if not self.sought.sagittal:
+            return scans
+        planes = {path: _plane(path) for path in scans}
+        served = {path.parent for path, plane in planes.items() if plane not in ("axial", "coronal")}
+        beside = (
+            "Its slices are axial, and its session has a sagittal scan. To use both, name it in a sheet's axial column."
+        )
+        reasons = {
+            path: "Its slices are coronal."
+            if plane == "coronal"
+            else beside * (plane == "axial" and path.parent in served)
+            for path, plane in planes.items()
+        }
+        return [path for path in scans if self._takes(path, reasons[path])]
+
+    def _pass_over_rest(self, folder: Path, raw: set[Path], depth: int = 0) -> None:
+        """In a BIDS tree the suffix is the record of a scan's contrast, which no NIfTI header holds."""
+        for path in entries(folder):
+            if not path.is_dir():
+                if format_by_name(path) and path not in raw:
+                    self._takes(path, f"In a BIDS tree only {self.sought.bids_name} is a scan of this kind.")
+            elif depth < 3 and (depth or path.name.startswith(("sub-", "ses-")) or any(path in s.parents for s in raw)):
+                self._pass_over_rest(path, raw, depth + 1)
+            else:
+                self._takes(path, "It is not among the raw scans of its BIDS tree.")
 
 
 def _bids_scans(folder: Path, sought: Sought) -> list[Path]:
     """The raw scans of a BIDS tree, subject or session; not those under `derivatives` or `sourcedata`."""
-    scans = [
-        scan for level in ("", "ses-*/", "sub-*/", "sub-*/ses-*/") for scan in folder.glob(level + sought.bids_name)
-    ]
-    return sorted(scan for scan in scans if not (sought.other_planes and sought.other_planes.search(scan.name)))
+    levels = ("", "ses-*/", "sub-*/", "sub-*/ses-*/")
+    return sorted(scan for level in levels for scan in folder.glob(level + sought.bids_name) if format_by_name(scan))
 
 
-def _fits(kind: Format, place: Path, sought: Sought) -> bool:
+def _unfit(kind: Format, place: Path, sought: Sought) -> str:
     with suppress(RefusedError, ImportError), parsing(place):
-        return (reader(kind).count_volumes(place) > 1) == sought.several_volumes
-    return True
+        count = reader(kind).count_volumes(place)
+        if (count > 1) != sought.several_volumes:
+            return f"It has {count} volumes, not one." if count > 1 else "It has one volume, not several."
+    return ""
 
 
-def _volumes(files: list[Path], sought: Sought) -> Iterator[Path]:
-    for path in files:
-        kind = format_by_name(path)
-        if kind in (Format.NIFTI, Format.NRRD) and _fits(kind, path, sought):
-            yield path
+def _holds_mask(kind: Format, path: Path) -> bool:
+    from cordseg.io.masks import holds_noise, is_mask
+
+    source = reader(kind)
+    with suppress(RefusedError, ImportError), parsing(path):
+        if kind is Format.PICTURE:
+            return is_mask(source.read(path, ScanOptions(pixel_size_mm=1.0)).voxels)
+        shape = (*source.grid(path)[0], source.count_volumes(path))
+        return not holds_noise(source.data_file(path), shape) and is_mask(source.read(path).voxels)
+    return False
 
 
-def _our_files(folder: Path) -> set[str]:
-    """The names of the files of a result in this folder. Its scan may lie there too."""
-    with suppress(RefusedError), parsing(folder):
-        return set(json.loads((folder / "result.json").read_bytes())["files"])
-    return set()
+def _plane(path: Path) -> str:
+    """That of a NIfTI stack's slices. Empty for a 3D volume, or if it cannot be read."""
+    import numpy as np
 
-
-def _pictures(folder: Path, files: list[Path]) -> list[Path]:
-    pictures = [path for path in files if format_by_name(path) is Format.PICTURE]
-    return [folder] if len(pictures) > 1 and reader(Format.PICTURE).is_stack(folder) else pictures
+    with suppress(RefusedError, ImportError), parsing(path):
+        shape, to_ras = reader(Format.NIFTI).grid(path)
+        steps_mm = np.where(np.equal(shape, 1), np.inf, np.linalg.norm(to_ras[:3, :3], axis=0))
+        if steps_mm.max() >= THICK_SLICES * np.median(steps_mm):
+            return ("sagittal", "coronal", "axial")[np.abs(to_ras[:3, steps_mm.argmax()]).argmax()]
+    return ""
 
 
 def _dicom_studies(folder: Path, files: list[Path]) -> list[_Found]:
