@@ -69,6 +69,18 @@ def test_its_batch_has_its_own_finder_options_and_tables_and_can_be_reviewed(toy
     assert (tmp_path / "study/totals.csv").read_text().split() == ["voxels", "50"]
 
 
+def test_a_result_of_a_cases_first_image_alone_loses_none_of_the_others(toy, tmp_path):
+    cordseg.run_batch("toy", "scans/toy1.nii", "study", jobs=1, second="scans/toy2.nii")
+    worklist = cordseg.Worklist("study")
+    case = worklist.load(entry := worklist.entries[0])
+    result = toy.pipeline({SCAN: case.image}, case.parameters).run(Corrections(missed=2, confirmed=True))
+    saved = worklist.save(entry, result)
+    assert (saved.summary["voxels"], saved.confirmed) == (50, True)
+    assert (entry.folder / "segmentation-second.seg.nrrd").exists()
+    (entry.folder / "report.html").unlink()
+    assert cordseg.run_batch("toy", "scans/toy1.nii", "study", jobs=1, second="scans/toy2.nii") == [saved]
+
+
 @pytest.mark.parametrize("workflow", [CERVICAL, DTI], ids=lambda workflow: workflow.name)
 def test_every_segment_has_a_code_of_its_own_from_the_dicom_standard(workflow):
     _, images = workflow.demo()

@@ -10,6 +10,7 @@ from cordseg.codes import ANATOMY, SPINAL_CORD, Coding
 from cordseg.cohort.study import CohortPart
 from cordseg.corrections import BaseCorrections
 from cordseg.image import SCAN, AngledImage, Image, grids
+from cordseg.io.finding import Finds
 from cordseg.parameters import BaseParameters, parameter
 from cordseg.report.figure import Figure, Raster
 from cordseg.report.markup import Markup
@@ -84,7 +85,7 @@ class Toy(Workflow):
     options, cohort_options = Options, CohortOptions
 
     def find(self, path):
-        return sorted(path.glob("toy*.nii")) if path.is_dir() else [path]
+        return Finds(sorted(path.glob("toy*.nii")) if path.is_dir() else [path])
 
     def read(self, path, options):
         return {name: cordseg.io.read_scan(file) for name, file in {SCAN: path, **options}.items()}

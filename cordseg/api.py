@@ -10,6 +10,8 @@ from cordseg.errors import RefusedError, within_memory
 from cordseg.image import SCAN, AngledImage, Image, Images, as_images
 from cordseg.result import Result
 from cordseg.results import CORRECTIONS
+from cordseg.results.aliases import without_identifiers
+from cordseg.results.dicom import check as check_for_dicom
 from cordseg.results.review import Review
 from cordseg.results.writing import write_files
 from cordseg.workflow import AnyWorkflow, C, R, Workflow
@@ -25,27 +27,37 @@ log = logging.getLogger("cordseg")
 
 
 def segment_cervical(
-    scan: Location | Image | Images, out: Location | None = None, *, corrections: Any = None, **settings: Any
+    scan: Location | Image | Images,
+    out: Location | None = None,
+    *,
+    corrections: Any = None,
+    dicom: bool = False,
+    **settings: Any,
 ) -> "CervicalResult":
     """Segment and measure a sagittal cervical T2 scan, and write the result files if `out` names a folder.
 
     `corrections` is a `cordseg.cervical.corrections.Corrections` or the path of a `corrections.json`; without it,
     those in `out` are used. `settings` are fields of `cordseg.cervical.parameters.Parameters` and keywords of
-    `read_scan`. Input that cannot be used raises `RefusedError`.
+    `read_scan`. `dicom` adds DICOM results, which name the patient. Input that cannot be used raises `RefusedError`.
     """
-    return segment(CERVICAL, scan, out, corrections, settings)
+    return segment(CERVICAL, scan, out, corrections, settings, dicom=dicom)
 
 
 def segment_dti(
-    scan: Location | Image | Images, out: Location | None = None, *, corrections: Any = None, **settings: Any
+    scan: Location | Image | Images,
+    out: Location | None = None,
+    *,
+    corrections: Any = None,
+    dicom: bool = False,
+    **settings: Any,
 ) -> "DtiResult":
     """Segment and measure a diffusion scan of the cord, and write the result files if `out` names a folder.
 
     `corrections` is a `cordseg.dti.corrections.Corrections` or the path of a `corrections.json`; without it, those in
     `out` are used. `settings` are fields of `cordseg.dti.parameters.Parameters` and keywords of `read_diffusion`.
-    Input that cannot be used raises `RefusedError`.
+    `dicom` adds DICOM results, which name the patient. Input that cannot be used raises `RefusedError`.
     """
-    return segment(DTI, scan, out, corrections, settings)
+    return segment(DTI, scan, out, corrections, settings, dicom=dicom)
 
 
 @within_memory()
@@ -56,9 +68,10 @@ def write_result(
     options: Mapping[str, Any] | None = None,
     *,
     name: str = "",
+    dicom: bool = False,
 ) -> Result:
     """Write the files of a result, all or none. `scan` and `options` are what its images were read from and with."""
-    return write_files(workflow_named(result.workflow), result, folder, scan, options, name=name)
+    return write_files(workflow_named(result.workflow), result, folder, scan, options, name=name, dicom=dicom)
 
 
 @within_memory()
@@ -69,25 +82,41 @@ def segment(
     corrections: C | Location | None,
     settings: Mapping[str, Any],
     name: str = "",
+    *,
+    dicom: bool = False,
 ) -> R:
+    """A refusal holds no name of a DICOM file or folder that identifies the patient."""
     parameters, options = workflow.split(settings)
-    if isinstance(scan, str | PathLike):
-        path, images = Path(scan), workflow.read(Path(scan), options)
-    else:
-        path, images = None, _checked(workflow, scan)
-    pipeline = workflow.pipeline(images, parameters)
-    if isinstance(corrections, workflow.corrections):
-        result = pipeline.run(corrections)
-    elif isinstance(corrections, str | PathLike | None):
-        review = _given_review(workflow, corrections, images) if corrections else stored_review(workflow, out, images)
-        result = review.settle(pipeline.run(review.corrections))
-        if review.corrections.confirmed and not result.corrections.confirmed:
-            log.warning(
-                "%s: the confirmation was given for another result. Look again, then confirm.", out or corrections
+    if dicom and out is None:
+        raise RefusedError("DICOM results need a folder to go in. Give out too.")
+    path = Path(scan) if isinstance(scan, str | PathLike) else None
+
+    def safe(message: str) -> str:
+        scans = [own for own in (path, *options.values()) if isinstance(own, Path)]
+        others = [Path(own) for own in (out, corrections) if isinstance(own, str | PathLike)]
+        return without_identifiers(message, scans, *others)
+
+    try:
+        images = workflow.read(Path(scan), options) if isinstance(scan, str | PathLike) else _checked(workflow, scan)
+        if dicom:
+            check_for_dicom(images)
+        pipeline = workflow.pipeline(images, parameters)
+        if isinstance(corrections, workflow.corrections):
+            result = pipeline.run(corrections)
+        elif isinstance(corrections, str | PathLike | None):
+            review = (
+                _given_review(workflow, corrections, images) if corrections else stored_review(workflow, out, images)
             )
-    else:
-        raise RefusedError(f"Give corrections as a path, or as a {workflow.corrections.__module__}.Corrections.")
-    return result if out is None else write_files(workflow, result, out, path, options, name=name)
+            result = review.settle(pipeline.run(review.corrections))
+            if review.corrections.confirmed and not result.corrections.confirmed:
+                advice = "the confirmation was given for another result. Look again, then confirm."
+                log.warning("%s: %s", safe(str(out or corrections)), advice)
+        else:
+            raise RefusedError(f"Give corrections as a path, or as a {workflow.corrections.__module__}.Corrections.")
+        return result if out is None else write_files(workflow, result, out, path, options, name=name, dicom=dicom)
+    except RefusedError as refusal:
+        refusal.args = (safe(str(refusal)),)
+        raise refusal from None
 
 
 def stored_review(workflow: AnyWorkflow, folder: Location | None, images: Images) -> Review:

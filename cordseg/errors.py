@@ -16,6 +16,10 @@ class OutOfMemoryError(RefusedError):
     """The input may well be sound, but this computer cannot hold the work on it."""
 
 
+class CannotWriteError(RefusedError):
+    """Nothing is wrong with the input, and nothing was changed."""
+
+
 @contextmanager
 def within_memory() -> Iterator[None]:
     """Turn running out of memory into a refusal, in whichever way a library reports it."""

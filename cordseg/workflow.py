@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from cordseg.cohort.overview import Overview
     from cordseg.cohort.study import CohortPart, Entry, StudyScan
     from cordseg.image import Image, Images
+    from cordseg.io.finding import Finds
+    from cordseg.measured import Measured
     from cordseg.report.page import Content
     from cordseg.result import Cell, Result, Segment
     from cordseg.visits.visit import Comparer
@@ -72,8 +74,8 @@ class Workflow(ABC, Generic[P, C, R]):
     # From files to a result
 
     @abstractmethod
-    def find(self, path: Path) -> list[Path]:
-        """The files and folders at or below a path that are each one scan for this workflow."""
+    def find(self, path: Path) -> "Finds":
+        """The files and folders at or below a path that are each one scan for this workflow, and what is not."""
 
     @abstractmethod
     def read(self, path: Path, options: Mapping[str, Any]) -> "Images": ...
@@ -103,6 +105,12 @@ class Workflow(ABC, Generic[P, C, R]):
 
     @abstractmethod
     def report(self, result: R) -> "Content": ...
+
+    def measured(self, result: R) -> "Measured":
+        """The figures with their places in the patient, and any further pictures, for DICOM results."""
+        from cordseg.measured import Measured
+
+        return Measured()
 
     # Cohorts
 

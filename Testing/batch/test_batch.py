@@ -1,10 +1,14 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 
+import psutil
 import pytest
 
 import cordseg
@@ -12,15 +16,27 @@ from cordseg.batch import pool, run
 from cordseg.batch.job import run_job
 from cordseg.cli import main
 from cordseg.dti.pipeline import Pipeline
-from Testing.results.scans import contents, edit_corrections, mouse, neck, record_of, rows_of, save
+from Testing.results.scans import (
+    contents,
+    edit_corrections,
+    held_open,
+    mouse,
+    neck,
+    record_of,
+    rows_of,
+    save,
+    tree,
+    without_workers,
+)
 
 ANIMALS = {"c1": ("Control", 0), "c2": ("Control", 0), "i1": ("-/-", 0.6), "i2": ("-/-", 0.9)}
 TABLES = ("summary.csv", "measurements.csv", "regions.csv", "groups.csv", "group_profiles.csv", "index.html")
 
 
 @pytest.fixture
-def study(tmp_path):
+def study(tmp_path, monkeypatch):
     """Four mice whose files share one name, and their sheet."""
+    without_workers(monkeypatch)
     lines = ["path;subject;group;day"]
     for seed, (name, (group, injury)) in enumerate(ANIMALS.items()):
         save(mouse(injury, seed), tmp_path / "study" / name / "dwi.nii")
@@ -122,6 +138,7 @@ def die_on_i1(job):
 
 
 def test_a_dead_worker_costs_only_its_scan(study, monkeypatch):
+    monkeypatch.undo()
     monkeypatch.setattr(run, "run_job", die_on_i1)
     assert batch(study, jobs=2) == ["c1_dwi", "c2_dwi", "i2_dwi"]
     assert summary(study)["i1_dwi"]["status"] == "failed"
@@ -133,6 +150,86 @@ def test_a_worker_that_hangs_is_ended(monkeypatch):
     monkeypatch.setattr(pool, "TIME_LIMIT_S", 0.2)
     with pool.local_workers(1) as spread:
         assert list(spread(time.sleep, [600])) == [(0, None)]
+
+
+def hang(path):
+    with path.open("a") as file:
+        print(os.getpid(), file=file)
+    re.match("(a*)*b", "a" * 99)  # It keeps the interpreter's lock, so no thread of the worker can end it.
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the launcher is a shell script")
+def test_a_worker_that_hangs_behind_a_launcher_is_ended(tmp_path, monkeypatch):
+    launcher = tmp_path / "launcher"
+    launcher.write_text(f'#!/bin/sh\n"{sys.executable}" "$@"\nexit $?\n')
+    launcher.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(launcher))
+    monkeypatch.setattr(pool, "ATTEMPTS", 1)
+    with pool.local_workers(1) as spread:
+        assert list(spread(callable, [hang])) == [(0, True)]
+        monkeypatch.setattr(pool, "TIME_LIMIT_S", 1)
+        assert list(spread(hang, [tmp_path / "id"])) == [(0, None)]
+    with suppress(psutil.NoSuchProcess):
+        worker = psutil.Process(int((tmp_path / "id").read_text()))
+        assert worker.status() == psutil.STATUS_ZOMBIE or not psutil.wait_procs([worker], 5)[1]
+
+
+def test_a_second_batch_in_one_folder_is_refused(study):
+    def start_another(finished, *_):
+        if finished == 1:
+            with ThreadPoolExecutor(1) as threads, pytest.raises(cordseg.RefusedError, match="Another batch"):
+                threads.submit(batch, study, spatial_weight=1.0).result()
+
+    assert len(batch(study, progress=start_another)) == 4
+    assert batch(study) == []
+    assert not list((study / "out").rglob(".*"))
+
+
+def test_with_a_table_held_open_a_decision_is_saved_and_the_tables_are_said_to_be_stale(study, caplog):
+    batch(study)
+    worklist, before = cordseg.Worklist(study / "out"), tables(study / "out")
+    with held_open(study / "out" / "summary.csv"):
+        assert worklist.confirm(worklist.entries[0]).confirmed
+        assert all(part in worklist.stale for part in ("decision is saved", "are stale", "summary.csv"))
+        assert worklist.stale in caplog.text
+        assert cordseg.Worklist(study / "out").entries[0].confirmed
+        with pytest.raises(cordseg.RefusedError, match=r"result is saved.* stale"):
+            batch(study)
+    assert tables(study / "out") == before
+    worklist.update_tables()
+    assert (worklist.stale, summary(study)["c1_dwi"]["confirmed"]) == ("", "true")
+
+
+def test_with_a_scans_own_file_held_open_a_decision_is_refused_whole(study):
+    batch(study)
+    worklist, before = cordseg.Worklist(study / "out"), tree(study / "out")
+    entry = worklist.entries[0]
+    with held_open(entry.folder / "measurements.csv"), pytest.raises(cordseg.RefusedError, match=r"measurements\.csv"):
+        worklist.confirm(entry)
+    assert tree(study / "out") == before
+
+
+def test_what_is_passed_over_is_listed_and_the_batchs_own_results_are_not(study, capsys):
+    save(replace(neck(), voxels=neck().voxels > 0), study / "c1" / "outline.nii")
+    for _ in range(2):
+        assert main(["batch", "dti", str(study), "-o", str(study), "-j", "1"]) == 0
+        (row,) = rows_of(study / "passed_over.csv")
+        assert row == {"path": str(study / "c1" / "outline.nii"), "reason": "It has one volume, not several."}
+        assert f"{row['path']}: {row['reason']}" in capsys.readouterr().err
+        assert "outline.nii" in (study / "index.html").read_text(encoding="utf-8")
+        assert len(rows_of(study / "summary.csv")) == 4
+
+
+def test_a_report_follows_its_labels_without_being_made_again(study):
+    batch(study)
+    folder = study / "out" / "scans" / "i1_dwi"
+    made = (folder / "overlay.png").stat().st_mtime_ns
+    (study / "sheet.csv").write_text((study / "sheet.csv").read_text().replace("-/-", "knockout"))
+    assert "i1_dwi" in batch(study)
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    assert "&lt;i&gt;i1&lt;/i&gt; · knockout · day 7" in page and page.count("../../index.html#") == 2
+    assert (folder / "overlay.png").stat().st_mtime_ns == made
+    assert batch(study) == []
 
 
 def test_the_threshold_comes_from_the_controls_that_count(study):

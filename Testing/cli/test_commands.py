@@ -4,19 +4,21 @@ import sys
 import numpy as np
 import pytest
 import SimpleITK
+from PIL import Image as Picture
 
 import cordseg
 from cordseg.cli import build_parser, main
 from cordseg.cli.flags import flag_of, settings_of
 from cordseg.workflows import WORKFLOWS
-from Testing.results.scans import contents, mouse, neck, record_of, save, tree
+from Testing.io.dicoms import write_dicom
+from Testing.results.scans import contents, edit_corrections, held_open, mouse, neck, record_of, save, tree
 
 
 def run(*words):
     return main([str(word) for word in words])
 
 
-@pytest.mark.parametrize("words", [[], ["cervical"], ["batch", "dti"], ["compare"], ["demo"]])
+@pytest.mark.parametrize("words", [[], ["cervical"], ["batch", "dti"], ["compare"], ["change"], ["demo"]])
 def test_help_loads_no_heavy_library(words):
     command = [sys.executable, "-X", "importtime", "-m", "cordseg", *words, "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
@@ -90,6 +92,36 @@ def test_running_out_of_memory_is_refused_and_loses_nothing(tmp_path, monkeypatc
     assert tree(out) == before
     with pytest.raises(cordseg.RefusedError, match="not enough memory"):
         cordseg.segment_dti(scan, out)
+
+
+@pytest.mark.parametrize("kind", ["NIfTI", "pictures", "DICOM"])
+def test_a_scans_own_folder_may_be_its_out(tmp_path, kind):
+    words = ["dti" if kind == "NIfTI" else "cervical", tmp_path, "-o", tmp_path]
+    if kind == "NIfTI":
+        save(mouse(), tmp_path / "dwi.nii")
+    elif kind == "DICOM":
+        write_dicom(neck(), tmp_path / "dicom")
+    else:
+        for number, picture in enumerate(neck().voxels.T):
+            Picture.fromarray(np.uint8(picture / picture.max() * 255)).save(tmp_path / f"{number}.png")
+        words += ["--pixel-size", "0.6875"]
+    assert run(*words) == 0
+    first = record_of(tmp_path)
+    edit_corrections(tmp_path, confirmed=True)
+    (tmp_path / "overlay.png").write_bytes((tmp_path / "overlay.png").read_bytes() + b"edited")
+    assert (run(*words, "--method", "published"), run(*words)) == (0, 0)
+    assert (record_of(tmp_path)["input"], record_of(tmp_path)["summary"]) == (first["input"], first["summary"])
+
+
+def test_a_result_that_is_held_open_stays_whole(tmp_path, capsys):
+    scan, out = save(mouse(), tmp_path / "dwi.nii"), tmp_path / "out"
+    run("dti", scan, "-o", out)
+    before = tree(out)
+    for name in ("measurements.csv", "corrections.json"):
+        with held_open(out / name):
+            assert run("dti", scan, "-o", out, "--seed", "1") == 2
+        assert "close any program" in capsys.readouterr().err
+        assert tree(out) == before
 
 
 def test_the_demo_runs_both_workflows(tmp_path):

@@ -4,9 +4,11 @@ import ast
 import re
 from functools import cache
 
+from cordseg import RefusedError
 from Testing.cli.reference import DOCS
 
 SOURCES = ("cordseg", "CervicalCordSeg", "DTICordSeg")
+REFUSALS = {kind.__name__ for kind in (RefusedError, *RefusedError.__subclasses__())}
 
 
 def text_of(node):
@@ -33,7 +35,7 @@ def test_every_quotation_is_from_a_message():
 
 
 def test_every_refusal_is_quoted():
-    calls = [node for node in nodes() if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "RefusedError"]
+    calls = [node for node in nodes() if isinstance(node, ast.Call) and getattr(node.func, "id", "") in REFUSALS]
     sentences = [text for call in calls if len(re.findall(r"[a-z]+", text := text_of(call.args[0]))) > 3]
     patterns = quotations().values()
     assert len(sentences) > 50

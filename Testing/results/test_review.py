@@ -12,7 +12,7 @@ import cordseg
 from cordseg.cervical.corrections import BodyMark, Corrections
 from cordseg.image import Image
 from cordseg.results.identity import identity_of
-from cordseg.results.record import read_record
+from cordseg.results.record import FORMAT_VERSION, read_record
 from cordseg.results.review import Review
 from Testing.results.scans import contents, edit_corrections, mouse, neck, record_of, save
 
@@ -136,6 +136,6 @@ def test_files_of_format_1_open_whole():
 
 def test_a_result_of_a_later_release_is_refused(tmp_path):
     shutil.copy(STORED / "result.json", tmp_path)
-    (tmp_path / "result.json").write_text(json.dumps(record_of(tmp_path) | {"format_version": 2}))
+    (tmp_path / "result.json").write_text(json.dumps(record_of(tmp_path) | {"format_version": FORMAT_VERSION + 1}))
     with pytest.raises(cordseg.RefusedError, match="later release"):
         read_record(tmp_path)

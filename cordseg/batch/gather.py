@@ -3,15 +3,17 @@
 import glob
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from cordseg.batch.patients import Patients
 from cordseg.batch.sheet import read_rows, read_sheet
 from cordseg.cohort.study import StudyScan, located
 from cordseg.errors import RefusedError
+from cordseg.io.finding import PassedOver
 from cordseg.ordering import natural_order
 from cordseg.workflow import AnyWorkflow
 
@@ -22,31 +24,47 @@ _BIDS_DEPTH = 4
 
 
 def gather(
-    workflow: AnyWorkflow, inputs: Iterable[Path], options: Mapping[str, Any], encoding: str | None
+    workflow: AnyWorkflow,
+    inputs: Iterable[Path],
+    options: Mapping[str, Any],
+    encoding: str | None,
+    pass_over: Callable[[PassedOver], object] = lambda _: None,
 ) -> list[StudyScan]:
-    """Each scan once, in the order given. `options` are the reader's, for the scans that have none of their own."""
+    """Each scan once, in the order given. `options` are the reader's, for the scans that have none of their own.
+
+    `pass_over` is told what else lay in the folders, with no patient's name in its path.
+    """
     from_sheets: list[StudyScan] = []
-    found: list[StudyScan] = []
-    participants = cache(_participants)
+    roots: dict[Path, Path] = {}
+    passed: dict[Path, PassedOver] = {}
     paths = [path for given in inputs for path in _expanded(given)]
+    empty = []
     for path in paths:
         if path.suffix.lower() in WORKBOOKS:
             raise RefusedError(f"{path} is a workbook. Save its study sheet as CSV, and name that file.")
         if path.suffix.lower() in SHEETS:
-            scans = read_sheet(path, workflow, encoding)
-            from_sheets += scans
+            from_sheets += (rows := read_sheet(path, workflow, encoding))
+            empty += [] if rows else [path]
         elif not any(map(os.path.lexists, paths)):  # A slip of the hand must not empty a study's tables.
             raise RefusedError(f"{path} does not exist.")
         else:
-            scans = [_placed(scan, participants) for scan in sorted(workflow.find(path), key=natural_order)]
-            found += scans
-        if not scans:
-            raise RefusedError(f"{path} holds no scan for the {workflow.name} workflow.")
-    listed = {scan.path for scan in from_sheets}
+            finds = workflow.find(path)
+            for found in sorted(finds, key=natural_order):
+                roots.setdefault(located(found), path.resolve())
+            passed |= {located(item.path): item for item in finds.passed_over}
+            empty += [] if finds else [path]
+    listed, participants = {path for scan in from_sheets for path in scan.paths}, cache(_participants)
+    roots = {path: root for path, root in roots.items() if path not in listed}
     unique: dict[object, StudyScan] = {}
-    for scan in from_sheets + [scan for scan in found if scan.path not in listed]:
+    for scan in from_sheets + [_placed(path, participants) for path in roots]:
         unique.setdefault((scan.path, *scan.options.items()), replace(scan, options={**options, **scan.options}))
-    return list(unique.values())
+    patients = Patients(list(unique.values()), roots)
+    used = {path for scan in unique.values() for path in scan.paths}
+    for path in sorted(passed.keys() - used, key=natural_order):
+        pass_over(patients.passed_over(replace(passed[path], path=path)))
+    if empty:
+        raise RefusedError(f"{empty[0]} holds no scan for the {workflow.name} workflow.")
+    return patients.scans()
 
 
 def _expanded(path: Path) -> list[Path]:
@@ -57,7 +75,6 @@ def _expanded(path: Path) -> list[Path]:
 
 def _placed(path: Path, participants: Any) -> StudyScan:
     """A scan with the subject, session and group that a BIDS name and its tree's `participants.tsv` give it."""
-    path = located(path)
     if not (name := _BIDS_NAME.match(path.name)):
         return StudyScan(path=path)
     tables = [folder / "participants.tsv" for folder in path.parents[:_BIDS_DEPTH]]

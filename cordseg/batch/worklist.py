@@ -1,26 +1,31 @@
 """Review a batch folder scan by scan. Both Slicer modules are built on this; it knows no GUI."""
 
+import logging
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from cordseg.api import stored_review
-from cordseg.batch.cohort import write_cohort
 from cordseg.batch.entries import read_entries
-from cordseg.batch.job import Job, Problem, run_job
+from cordseg.batch.job import Job, Problem
 from cordseg.batch.plan import Plan
+from cordseg.batch.run import update_tables
+from cordseg.checksums import checksum_if_present
 from cordseg.cohort.study import Entry
-from cordseg.errors import RefusedError
+from cordseg.errors import CannotWriteError, RefusedError
 from cordseg.image import Image, Images, main_image
 from cordseg.parameters import BaseParameters
 from cordseg.result import Result
-from cordseg.results import CORRECTIONS
+from cordseg.results import BATCH, CORRECTIONS
+from cordseg.results.aliases import origins_among
 from cordseg.results.files import replace_file
-from cordseg.results.folder import writing_to
+from cordseg.results.folder import locked, writing_to
 from cordseg.results.identity import ScanIdentity, identities, same_scan
 from cordseg.results.review import Review
 from cordseg.results.writing import write_files
+
+log = logging.getLogger("cordseg")
 
 
 @dataclass(frozen=True)
@@ -42,12 +47,15 @@ class Worklist:
     def __init__(self, folder: str | PathLike[str], workflow: str | None = None) -> None:
         """A folder that is no batch, or is one of another workflow than the one named, is refused."""
         self.folder = Path(folder).resolve()
+        self._plan_checksum = checksum_if_present(self.folder / BATCH)
         self._plan = Plan.read(self.folder)
         self.workflow, self.parameters = self._plan.workflow.name, self._plan.parameters
         if workflow not in (None, self.workflow):
             raise RefusedError(f"{self.folder} holds a {self.workflow} batch. Open it in the other module.")
         self.entries = read_entries(self._plan)
         """In the study's order, which a decision does not change."""
+        self.stale = ""
+        """Why the cohort's tables lack the last decision, which is saved all the same. Empty if they have it."""
         self._loaded: dict[str, tuple[dict[str, ScanIdentity], str]] = {}
 
     def index(self, entry: Entry) -> int:
@@ -63,20 +71,36 @@ class Worklist:
     def load(self, entry: Entry) -> Case:
         """Read an entry's scan, with the parameters and corrections of its result."""
         job = Job.of(self._plan, entry.name)
-        images = job.workflow.read(entry.path, entry.options)
+        try:
+            images = job.workflow.read(entry.path, entry.options)
+        except RefusedError as refusal:
+            refusal.args = (job.safe_to_write(str(refusal)),)
+            raise refusal from None
         self._loaded[entry.name] = identities(images), job.input_checksum()
         corrections = stored_review(job.workflow, entry.folder, images).corrections
         return Case(images, job.parameters_in_use(), corrections)
 
     def save(self, entry: Entry, result: Result) -> Entry:
-        """Store a result of the entry's scan, confirmed or excluded as its corrections say, and update the tables."""
-        if entry.name not in self._loaded:
-            self.load(entry)
+        """Store a result of the entry's scan, confirmed or excluded as its corrections say, and update the tables.
+
+        One that was made from `Case.image` alone is made again with the scan's other images, so that none drops out.
+        """
+        job = Job.of(self._plan, entry.name)
+        case = None if entry.name in self._loaded else self.load(entry)
+        dicom = job.dicom and bool(entry.study)
+        lacks_images = self._loaded[entry.name][0].keys() - identities(result.images).keys()
+        again = lacks_images or (dicom and not origins_among(result.images))
+        images = (case or self.load(entry)).images if again else None
         known, checksum = self._loaded[entry.name]
         if not same_scan(known, result.images):
             raise RefusedError(f"This result is not of {entry.name}. Open that scan from the worklist again.")
-        write_files(self._plan.workflow, result, entry.folder, entry.path, entry.options, name=entry.name)
-        Job.of(self._plan, entry.name).mark_done(checksum, result.parameters)
+        if images:
+            result = job.workflow.pipeline(images, result.parameters).run(result.corrections)
+        if lacks_images:
+            log.warning("%s has further images, which were measured too. Look at its report.", entry.name)
+        with locked(entry.folder):
+            write_files(job.workflow, result, entry.folder, entry.path, entry.options, name=entry.name, dicom=dicom)
+            job.mark_done(checksum, result.parameters)
         return self._update(entry)
 
     def confirm(self, entry: Entry) -> Entry:
@@ -87,21 +111,33 @@ class Worklist:
         """Leave a scan out of the tables, even one that cannot be read."""
         return self._decide(entry, confirmed=False, excluded=reason)
 
+    def update_tables(self) -> None:
+        """Write the cohort's tables and page. Every folder is read again, since others may have been at work."""
+        plan = self._plan if checksum_if_present(self.folder / BATCH) == self._plan_checksum else Plan.read(self.folder)
+        entries, self.stale = update_tables(plan)
+        current = {entry.name: entry for entry in entries}
+        self.entries = [current.get(entry.name, entry) for entry in self.entries]
+
     def _decide(self, entry: Entry, **decision: Any) -> Entry:
         job, path = Job.of(self._plan, entry.name), entry.folder / CORRECTIONS
         kind = job.workflow.corrections
-        review = Review.read(path, kind) if path.exists() else Review(kind())
-        with writing_to(entry.folder):
+        with locked(entry.folder), writing_to(entry.folder):
+            review = Review.read(path, kind) if path.exists() else Review(kind())
             decided = replace(review, corrections=replace(review.corrections, **decision))
+            before = path.read_bytes() if path.exists() else review.to_bytes()
             replace_file(path, decided.to_bytes(), durable=True)
-        if isinstance(problem := run_job(job), Problem):
-            job.mark_problem(problem)
+            try:
+                job.bring_up_to_date()
+            except CannotWriteError:
+                replace_file(path, before, durable=True)
+                raise
+            except Exception as error:
+                job.mark_problem(Problem.of(error))
         return self._update(entry)
 
     def _update(self, entry: Entry) -> Entry:
-        """Every folder is read again, since a batch or a second reviewer may have been at work."""
-        plan = Plan.read(self.folder)
-        write_cohort(plan, entries := read_entries(plan))
-        current = {other.name: other for other in entries}
-        self.entries = [current.get(other.name, other) for other in self.entries]
+        self.update_tables()
+        if self.stale:
+            self.stale = f"The decision is saved. {self.stale} The next decision or batch run renews them."
+            log.warning("%s", self.stale)
         return self.entries[self.index(entry)]

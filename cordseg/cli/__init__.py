@@ -6,8 +6,9 @@ import sys
 from collections.abc import Sequence
 
 from cordseg import __version__
-from cordseg.cli import batch, compare, demo, scan
+from cordseg.cli import batch, change, compare, demo, scan
 from cordseg.errors import RefusedError, within_memory
+from cordseg.io.packages import skip_unused_extras
 
 REFUSED, INTERRUPTED = 2, 130
 
@@ -20,7 +21,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"cordseg {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (scan, batch, compare, demo):
+    for command in (scan, batch, compare, change, demo):
         command.add_to(commands)
     return parser
 
@@ -29,6 +30,7 @@ def main(words: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(words)
     # Our matrices are small: starting the linear algebra library's threads costs more than they save.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    skip_unused_extras()
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

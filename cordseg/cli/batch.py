@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from cordseg.cli.flags import add_out, add_setting, add_settings, settings_of
+from cordseg.cli.flags import add_dicom, add_out, add_setting, add_settings, settings_of
 from cordseg.workflows import WORKFLOWS
 
 SOME_UNUSABLE = 1
@@ -27,6 +27,7 @@ def add_to(commands: Any) -> None:
         place.add_argument("-j", "--jobs", type=int, metavar="N", help="How many scans at once. Default: one a core.")
         place.add_argument("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
         parser.add_argument("--encoding", metavar="NAME", help="The code page of a sheet that is not Unicode: cp1251.")
+        add_dicom(parser)
         for name in workflow.cohort_options.specs():
             add_setting(parser, workflow.cohort_options, name)
         add_settings(parser, workflow)
@@ -48,13 +49,18 @@ def run(arguments: argparse.Namespace) -> int:
         bar.update(finished - bar.n)
         kept = reused
 
+    def remark(text: str) -> None:
+        tqdm.write(text, file=sys.stderr)
+
     chosen = {
         name: getattr(arguments, name)
-        for name in ("jobs", "scheduler", "encoding", *arguments.workflow.cohort_options.specs())
+        for name in ("jobs", "scheduler", "encoding", "dicom", *arguments.workflow.cohort_options.specs())
     }
     chosen |= settings_of(arguments, arguments.workflow)
     try:
-        entries = run_batch(arguments.workflow.name, arguments.inputs, arguments.out, progress=progress, **chosen)
+        entries = run_batch(
+            arguments.workflow.name, arguments.inputs, arguments.out, progress=progress, remark=remark, **chosen
+        )
     finally:
         if bar is not None:
             bar.close()
@@ -64,5 +70,8 @@ def run(arguments: argparse.Namespace) -> int:
     counts = Counter(entry.status if entry.excluded is None else "excluded" for entry in entries)
     states = ", ".join(f"{count} {state}" for state, count in sorted(counts.items()))
     print(f"{len(entries)} scan{'s' * (len(entries) > 1)}: {states}." + (f" Done already: {kept}." if kept else ""))
-    print(f"Page: {arguments.out / INDEX}")
+    page = arguments.out / INDEX
+    for entry in entries:
+        page = entry.veil.cover(page)
+    print(f"Page: {page}")
     return SOME_UNUSABLE if unusable else 0

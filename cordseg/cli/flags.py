@@ -14,6 +14,11 @@ def add_out(parser: argparse.ArgumentParser, *, required: bool = True) -> None:
     )
 
 
+def add_dicom(parser: argparse.ArgumentParser) -> None:
+    text = "Also write a segmentation, a structured report and pictures as DICOM, into dicom/. They name the patient."
+    parser.add_argument("--dicom", action="store_true", help=text)
+
+
 def flag_of(name: str, spec: Spec) -> str:
     return f"--{short_name(name, spec).replace('_', '-')}"
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from cordseg.report.markup import Markup
 from cordseg.result import Cell
+from cordseg.results.aliases import Veil
 
 Day = float | str
 """A number where the study gives one, else its own word, such as `baseline`; empty if there is none."""
@@ -18,7 +19,7 @@ _NUMBER = re.compile(r"[+-]?(\d{1,9}([.,]\d*)?|[.,]\d+)([eE][+-]?\d\d?)?", re.AS
 @dataclass(frozen=True, kw_only=True)
 class StudyScan:
     path: Path
-    """Absolute."""
+    """Absolute. It may name the patient, so write `shown` instead."""
     options: dict[str, Any] = field(default_factory=dict)
     """Keywords of the workflow's reader."""
     subject: str = ""
@@ -26,6 +27,19 @@ class StudyScan:
     day: Day = ""
     details: dict[str, str] = field(default_factory=dict)
     """The other columns of its row in the study sheet."""
+    study: str = ""
+    """A digest by which a DICOM study is known wherever it lies."""
+    veil: Veil = field(default_factory=Veil, compare=False, repr=False)
+
+    @property
+    def paths(self) -> list[Path]:
+        """Its own, and those among its options."""
+        return [self.path, *(value for value in self.options.values() if isinstance(value, Path))]
+
+    @property
+    def shown(self) -> Path:
+        """Its path as it may be written."""
+        return self.veil.cover(self.path)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from cordseg.checksums import checksum_if_present, file_checksum
-from cordseg.errors import RefusedError
+from cordseg.errors import CannotWriteError
 from cordseg.results.files import json_bytes, names_below, read_index
 from cordseg.results.locks import holding
 from cordseg.results.swap import Swap
@@ -32,7 +32,7 @@ def writing_to(folder: Path) -> Iterator[None]:
         cause = "a file has that name" if isinstance(error, FileExistsError) else error.strerror or error
         file = Path(error.filename) if isinstance(error.filename, str) else folder
         which = f" ({file.name})" if file.parent == folder and not file.name.startswith(".") else ""
-        raise RefusedError(
+        raise CannotWriteError(
             f"Cannot write to {folder}: {cause}{which}. "
             "Choose another folder, or close any program that has its files open."
         ) from error
@@ -47,7 +47,7 @@ def make_folder(folder: Path) -> None:
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Be a folder's only writer, once any other has finished. What a killed one left is first put right."""
-    busy = RefusedError(f"Another run is still writing to {folder}. Try again when it has ended.")
+    busy = CannotWriteError(f"Another run is still writing to {folder}. Try again when it has ended.")
     with ExitStack() as stack:
         with writing_to(folder):
             if stack.enter_context(holding(folder / LOCK, WAIT_S, busy)):

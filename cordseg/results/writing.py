@@ -9,17 +9,20 @@ from typing import Any
 
 from cordseg import __version__
 from cordseg.errors import RefusedError
-from cordseg.image import SCAN, Image, grids
+from cordseg.image import SCAN, Image, Images, grids, main_image
+from cordseg.io import origins_of
 from cordseg.report import render
 from cordseg.result import Result
-from cordseg.results import BATCH, CORRECTIONS, OVERLAY, REPORT, RESULT, SEGMENTATION, THUMBNAIL
+from cordseg.results import BATCH, CORRECTIONS, DICOM, OVERLAY, REPORT, RESULT, SEGMENTATION, THUMBNAIL
+from cordseg.results.aliases import Veil, origins_among
+from cordseg.results.dicom import check, dicom_results
 from cordseg.results.files import kept_path, read_index, replace_file
 from cordseg.results.folder import locked, replacing, writing_to
 from cordseg.results.identity import voxel_digest
 from cordseg.results.record import FORMAT_VERSION
 from cordseg.results.review import Review
 from cordseg.results.tables import plain, write_table
-from cordseg.results.volumes import nifti, seg_nrrd
+from cordseg.results.volumes import map_files, seg_nrrd
 from cordseg.workflow import AnyWorkflow, R
 
 
@@ -31,29 +34,21 @@ def write_files(
     options: Mapping[str, Any] | None = None,
     *,
     name: str = "",
+    dicom: bool = False,
 ) -> R:
     """Write every output file, all or none, and return the result as written.
 
     `scan` and `options` are the path and the keywords that the image was read with, if it came from a file. `name`
     heads the report; it is the scan's file name unless given. Corrections in the folder that this result does not
     carry are kept under another name, and if they are another scan's the result gains a warning that says so. A
-    confirmed result that this one replaces is kept too.
+    confirmed result that this one replaces is kept too. With `dicom`, the result is also written as DICOM.
     """
     folder, options = Path(folder), dict(options or {})
     if read_index(folder / BATCH):
         raise RefusedError(f"{folder} holds a batch. Give this scan a folder of its own.")
-    name = name or ((Path(scan).name or Path(scan).resolve().name) if scan else "")
-    slabs = grids(result.images)
-    source = {
-        "name": name,
-        "checksum": workflow.checksum(Path(scan), options) if scan else voxel_digest(result.images),
-        "options": {
-            key: Path(value).name if value and key in workflow.options.file_settings() else value
-            for key, value in options.items()
-        },
-        **_described(result.image),
-        "other_images": {grid: _described(slab) for grid, slab in slabs.items() if grid != SCAN},
-    }
+    if dicom:
+        check(result.images)
+    source = _source(workflow, result.images, Path(scan) if scan else None, options, name)
     with locked(folder):
         before = _stored_review(folder / CORRECTIONS, type(result.corrections))
         with writing_to(folder):
@@ -63,8 +58,27 @@ def write_files(
         record = _record(result, source)
         keep_old = _replaces_confirmed(read_index(folder / RESULT), before, review)
         with replacing(folder, RESULT, record, {CORRECTIONS: review.to_bytes()}, keep_old=keep_old) as new:
-            _fill(new, workflow, result, record)
+            _fill(new, workflow, result, record, dicom)
     return result
+
+
+def _source(
+    workflow: AnyWorkflow, images: Images, scan: Path | None, options: Mapping[str, Any], name: str
+) -> dict[str, Any]:
+    """What the result was made from, with an alias for any name that identifies the patient."""
+    name = name or ((scan.name or scan.resolve().name) if scan else "")
+    files = workflow.options.file_settings()
+    given = {key: Path(value).name if value and key in files else value for key, value in options.items()}
+    # A series' number may equal a short ID by chance, and its description may hold a name.
+    texts = [name, *(value for value in given.values() if isinstance(value, str) and not value.isdigit())]
+    aliases = Veil.over(texts, origins_among(images) or (origins_of(scan) if scan else [])).aliases
+    return {
+        "name": aliases.get(name, name),
+        "checksum": workflow.checksum(scan, options) if scan else voxel_digest(images),
+        "options": {key: aliases.get(value, value) for key, value in given.items()},
+        **_described(main_image(images)),
+        "other_images": {grid: _described(slab) for grid, slab in grids(images).items() if grid != SCAN},
+    }
 
 
 def _record(result: Result, source: Mapping[str, Any]) -> dict[str, Any]:
@@ -83,17 +97,22 @@ def _record(result: Result, source: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _fill(new: Path, workflow: AnyWorkflow, result: Result, record: Mapping[str, Any]) -> None:
+def _fill(new: Path, workflow: AnyWorkflow, result: Result, record: Mapping[str, Any], dicom: bool) -> None:
     slabs, report = grids(result.images), render(workflow, result, record)
     for grid, segmentation in result.segmentations.items():
         (new / segmentation_name(grid)).write_bytes(seg_nrrd(segmentation, slabs[grid].to_ras))
     for stem, table in result.tables.items():
         write_table(new / f"{stem}.csv", table)
     for stem, volume in result.maps.items():
-        (new / f"{stem}.nii").write_bytes(nifti(volume, result.image.to_ras))
+        for name, content in map_files(stem, volume, result.image.to_ras).items():
+            (new / name).write_bytes(content)
     (new / REPORT).write_bytes(report.page.encode(errors="backslashreplace"))
     (new / OVERLAY).write_bytes(report.overlay_png)
     (new / THUMBNAIL).write_bytes(report.thumbnail_jpeg)
+    if dicom:
+        (new / DICOM).mkdir()
+        for name, content in dicom_results(workflow, result, report.overlay_png).items():
+            (new / DICOM / name).write_bytes(content)
 
 
 def segmentation_name(grid: str) -> str:
