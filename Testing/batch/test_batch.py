@@ -7,6 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from importlib import import_module
 
 import psutil
 import pytest
@@ -150,6 +151,14 @@ def test_a_worker_that_hangs_is_ended(monkeypatch):
     monkeypatch.setattr(pool, "TIME_LIMIT_S", 0.2)
     with pool.local_workers(1) as spread:
         assert list(spread(time.sleep, [600])) == [(0, None)]
+
+
+def test_a_worker_imports_what_its_caller_does(tmp_path, monkeypatch):
+    (tmp_path / "beside_the_caller.py").write_text("def double(number): return 2 * number")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend("")  # as in an interactive session
+    with pool.local_workers(1) as spread:
+        assert list(spread(import_module("beside_the_caller").double, [4])) == [(0, 8)]
 
 
 def hang(path):

@@ -149,6 +149,16 @@ def test_a_sheets_scans_stay_hidden_while_they_are_away(export, tmp_path):
     assert [entry.name for entry in run("export/sheet.csv")] == [entry.name for entry in before]
 
 
+def test_a_harmless_scan_that_is_away_keeps_its_name_among_hidden_ones(export, tmp_path):
+    scan = write_nifti(sagittal((4, 4, 3)), export / "volunteer.nii")
+    entry = run(scan, "export/MUELLER")[0]
+    cordseg.Worklist("out").confirm(entry)
+    scan.rename(tmp_path / "away")
+    assert run(scan, "export/MUELLER")[0].name == "volunteer"
+    (tmp_path / "away").rename(scan)
+    assert run(scan, "export/MUELLER")[0].confirmed
+
+
 @pytest.mark.parametrize(
     "others",
     [

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -124,14 +124,22 @@ def _labels(visits: Mapping[Path, Origin]) -> dict[Path, dict[str, Any]]:
     }
 
 
-def veil_unreadable(scans: Sequence[StudyScan], known: Iterable[StudyScan]) -> list[StudyScan]:
-    """A scan that is missing or wholly damaged names no patient. It is hidden if it lies where others are."""
+def veil_unreadable(scans: Sequence[StudyScan], known: Collection[StudyScan]) -> list[StudyScan]:
+    """A scan that is missing or wholly damaged names no patient. It is hidden if it lies where others are.
+
+    One that an earlier run could read is hidden just as it was then.
+    """
     shown = [scan.shown for scan in (*scans, *known) if scan.veil.witness]
     places = {place.parent for path in shown for place in (path, *path.parents) if ALIAS.fullmatch(place.name)}
+    before = {scan.path: scan for scan in known}
     veiled, count = [], 0
     for scan in scans:
         place = next((folder for folder in scan.path.parents if folder in places), None)
-        if place and not (scan.study or scan.veil.witness) and _may_be_dicom(scan.path):
+        if scan.study or scan.veil.witness:
+            veiled.append(scan)
+        elif scan.path in before:
+            veiled.append(replace(scan, veil=before[scan.path].veil, study=before[scan.path].study))
+        elif place and _may_be_dicom(scan.path):
             names = names_in(*(path.relative_to(place) for path in scan.paths if path.is_relative_to(place)))
             veiled.append(replace(scan, veil=Veil({name: f"anon-{n:010}" for n, name in enumerate(names, count + 1)})))
             count += len(names)

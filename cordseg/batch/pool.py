@@ -71,7 +71,7 @@ class Worker:
 
     @staticmethod
     def _start() -> subprocess.Popen[bytes]:
-        paths = os.pathsep.join([*filter(None, sys.path), str(Path(__file__).parents[2])])
+        paths = os.pathsep.join([*(str(Path(own).absolute()) for own in sys.path), str(Path(__file__).parents[2])])
         environment = os.environ | ONE_THREAD | {"PYTHONPATH": paths}
         command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
         return subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment, creationflags=NO_CONSOLE)

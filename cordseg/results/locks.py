@@ -72,7 +72,9 @@ def holding(path: Path, wait_s: float, busy: RefusedError) -> Iterator[bool]:
 
 
 def _try(path: Path) -> int | None:
-    descriptor = patiently(lambda: os.open(path, os.O_RDWR | os.O_CREAT, 0o666))
+    # One that a colleague's killed run has left may be theirs alone to write.
+    access = os.O_RDONLY if path.exists() and not os.access(path, os.W_OK) else os.O_RDWR
+    descriptor = patiently(lambda: os.open(path, access | os.O_CREAT, 0o666))
     try:
         _take(descriptor)
         # The last holder may have removed the file after it was opened here.
