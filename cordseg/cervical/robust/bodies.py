@@ -75,7 +75,8 @@ def _expected_moves(boxes: Boxes, rough: Boxes, has_axis: bool) -> np.ndarray:
     upper, back, lower, front = (boxes.directions @ [1, 1j]).T
     plain = slice(int(has_axis and len(upper) > 1), None)
     plates = upper - lower
-    plates[0] = plates[plain][0]  # C2 has no upper end plate, and lies much as C3 does.
+    if has_axis:
+        plates[0] = upper[plain][0] - lower[0]  # C2 has no upper end plate, so that of C3 stands in.
 
     def back_wall_by(other: np.ndarray) -> np.ndarray:
         """At the angle to another side that is usual in this neck."""

@@ -1,23 +1,36 @@
 """What the default method is unsure of in the column and its names, in sentences that say where to look."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from contextlib import suppress
+from itertools import pairwise, product
 
 import numpy as np
 from scipy import ndimage
 
-from cordseg.cervical.robust.ladder import PITCH_MM
+from cordseg.cervical import curves
+from cordseg.cervical.plane import SagittalStack
+from cordseg.cervical.robust.bodies import fitted_bodies
+from cordseg.cervical.robust.ladder import CERVICAL_DISCS, PITCH_MM, SIZES, best_ladder
+from cordseg.cervical.robust.landmarks import profiles, top_odds
 from cordseg.cervical.robust.strip import stretches
-from cordseg.cervical.robust.survey import Survey
+from cordseg.cervical.robust.survey import Survey, survey
+from cordseg.errors import RefusedError
+from cordseg.image import Image
 
 UNSEEN_DISC, MISSED_DISC = -1.5, 0.0
 """Log odds: a rung below the first shows no disc, and a place between rungs above the second shows one."""
 PITCH_RANGE = (0.72, 1.3)
 """Of one level against the neck's others."""
-ADULT_SIZE = 1.3
-"""No neck's discs lie farther apart than in a neck of this size."""
+ADULT_SIZES = (0.8, 1.3)
+"""The spacing of any adult's discs, against the usual."""
 TRUNK_MARGIN = 2.0
 """With discs that far apart, and C2 in view by less than these log odds, the scan is of the trunk."""
+CLEAR_DIRECTION = 4.0
+"""The log odds by which the count from the top must beat that from the bottom to need no look at the end plates."""
+HOLLOWER_BELOW_MM = 0.5
+"""Lower end plates are fitted about 0.9 mm hollower than upper ones, and 0.1 mm if the scan is upside down."""
+RIVAL_CORD, BESIDE_CORD_MM = 50.0, 20.0
+"""The score of a ribbon that is worth a second look, and how far from the first cord that look starts."""
 
 
 def _discs_mm(found: Survey) -> np.ndarray:
@@ -38,20 +51,64 @@ def rung_evidence(found: Survey) -> np.ndarray:
 def about_region(found: Survey) -> Iterator[str]:
     """Why the scan is not of a neck."""
     gaps_mm = np.diff([(rows.start + rows.stop) / 2 for rows in stretches(found.evidence > 1)])
-    far_apart = len(gaps_mm) > 1 and np.percentile(gaps_mm, 25) > ADULT_SIZE * PITCH_MM[0]
+    far_apart = len(gaps_mm) > 1 and np.percentile(gaps_mm, 25) > ADULT_SIZES[1] * PITCH_MM[0]
     if far_apart and found.ladder.margin_in_view < TRUNK_MARGIN:
         yield "This does not look like a neck: C2 is not in view, and the discs do not lie as cervical discs do."
 
 
+def about_geometry(found: Survey) -> Iterator[str]:
+    """Doubts about the scan's scale and direction, which no name settles."""
+    pitches = _pitches(found)
+    size = np.median(pitches) if len(pitches) else 1
+    if size < ADULT_SIZES[0]:
+        yield (
+            "The neck is as small as a young child's, so adults' depths are no guide. "
+            "If the patient is an adult, the pixel size is too small: correct it."
+        )
+    elif size > ADULT_SIZES[1]:
+        yield "The discs lie too far apart for a neck. Check the region and the pixel size."
+    if _upside_down(found):
+        yield "The scan may be upside down. Check that the head is at the top; if not, turn the scan and run it again."
+
+
+def _upside_down(found: Survey) -> bool:
+    """The levels are counted again from the other end. In a near tie, the end plates decide."""
+    landmarks = profiles(found.column, found.evidence, found.strip, found.canal_mm, found.signal)
+    upward = best_ladder(found.evidence[::-1], top_odds({name: p[::-1] for name, p in landmarks.items()}, SIZES))
+    lead, discs_mm = found.ladder.score - upward.score, _discs_mm(found)
+    if abs(lead) > CLEAR_DIRECTION or len(discs_mm) < 2:
+        return lead < 0
+    plates = [plate for body in fitted_bodies(found, discs_mm, 0) for plate in (body.upper_plate, body.lower_plate)]
+    raised_mm = [curves.locate(plate[[0, -1]], plate[len(plate) // 2])[1] for plate in plates]
+    return bool(2 * np.mean(raised_mm) < HOLLOWER_BELOW_MM)
+
+
+def about_other_neck(found: Survey) -> Iterator[str]:
+    """A picture may be a figure of several panels. Another is a neck if it has a cord with clear discs before it."""
+    plane = found.plane
+    if len(plane.stack.voxels) > 1 or found.ribbon.rival_score < RIVAL_CORD:
+        return
+    back_mm, cord_mm = np.arange(plane.pixels.shape[1]) * plane.pixel_mm[1], found.strip.path[:, 1]
+    beside_mm = back_mm - back_mm.clip(cord_mm.min(), cord_mm.max())
+    for side, mirrored in product((-1, 1), (False, True)):
+        panel = plane.pixels[None, :, side * beside_mm > BESIDE_CORD_MM]
+        if panel.shape[2] * plane.pixel_mm[1] < BESIDE_CORD_MM:
+            continue
+        with suppress(RefusedError):
+            other = survey(
+                SagittalStack.of(Image(voxels=panel, to_ras=plane.stack.to_ras), mirrored), None, np.empty((0, 3))
+            )
+            if (rung_evidence(other) > 0).sum() >= CERVICAL_DISCS - 1:
+                yield "The picture holds more than one neck. Crop it to one, or mark a point on the cord to measure."
+                return
+
+
 def about_names(found: Survey, sure_margin: float) -> Iterator[str]:
     """Doubts about which disc is C2-C3, which one named body settles."""
-    pitches = _pitches(found)
     if found.ladder.margin_in_view < sure_margin:
         yield "C2 may lie above the image, so the names are unsure. Check them, and name one body."
     elif found.ladder.margin < sure_margin:
         yield "The names are unsure: another count fits almost as well. Check C2 by its dens, and name one body."
-    if len(pitches) and np.median(pitches) > ADULT_SIZE:
-        yield "The discs lie too far apart for a neck. Check the region and the pixel size, and name one body."
 
 
 def about_count(found: Survey, rungs_mm: np.ndarray, touched_mm: np.ndarray) -> Iterator[tuple[float, str]]:

@@ -13,13 +13,13 @@ SIZES = np.exp(0.075 * np.arange(-6, 5))
 SIZE_SPREAD = 0.15
 PITCH_SPREAD = 0.09
 """Of one level about the neck's own size, in log units; with Student's tails, for collapsed and wedged levels."""
-SYNCHONDROSIS_PITCH, SYNCHONDROSIS_COST = 0.8, 3.0
-"""A top rung this near the next is more likely the remnant at the base of the dens than a disc above a low C3."""
 GAPS_MM = np.arange(7, 42)
+GAP_COSTS = 2.5 * np.log1p((np.log(GAPS_MM / np.outer(PITCH_MM, SIZES)[..., None]) / PITCH_SPREAD) ** 2 / 3, dtype="f4")
+"""For each (level, size, gap)."""
 CERVICAL_DISCS = 6
 RIVAL_MM = 6
 """A C2-C3 this far from the chosen one is another naming."""
-LADDER_WEIGHT, HEADLESS_ODDS = 0.66, 2.1
+LADDER_WEIGHT, HEADLESS_ODDS = 1.0, 2.8
 """Fitted with the cues of `landmarks`. The discs' evidence is not independent, so it counts for less than its sum."""
 BLOCK_REACH_MM = 13
 """The discs above and below a fused block lie farther than this from its centre."""
@@ -50,17 +50,6 @@ class Ladder:
         """The neck's size by the length of its column, which, unlike `size`, does not move in steps."""
         gaps_mm = np.diff(self.cervical_mm)
         return float(gaps_mm.sum() / PITCH_MM[: len(gaps_mm)].sum())
-
-
-def _gap_costs() -> np.ndarray:
-    """For each (level, size, gap)."""
-    ratio = GAPS_MM / np.outer(PITCH_MM, SIZES)[..., None]
-    costs = 2.5 * np.log1p((np.log(ratio) / PITCH_SPREAD) ** 2 / 3)
-    costs[0] += SYNCHONDROSIS_COST * (ratio[0] < SYNCHONDROSIS_PITCH)
-    return costs.astype(np.float32)
-
-
-GAP_COSTS = _gap_costs()
 
 
 def ladder_scores(evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:

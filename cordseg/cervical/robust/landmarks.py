@@ -31,13 +31,12 @@ class Cue:
 
 
 CUES = (
-    Cue("skull", (38, 50), 2.4),  # The posterior fossa starts two levels up,
-    Cue("skull", (10, 22), -3.4),  # not one.
-    Cue("csf_behind", (18, 30), 2.1),  # The canal is widest at C1,
+    Cue("skull", (38, 50), 2.1),  # The posterior fossa starts two levels up,
+    Cue("skull", (10, 22), -2.9),  # not one.
+    Cue("csf_behind", (18, 30), 2.0),  # The canal is widest at C1,
     Cue("canal", (4, 14), 1.7),  # and still wide behind C2.
-    Cue("marrow_in_front", (4, 14), 3.2),  # C2's body reaches as far forward as the others, which the dens does not.
-    Cue("marrow", (10, 22), 2.7),  # Marrow goes on into the dens where the next disc would be,
-    Cue("disc", (17, 18), -0.7),  # and there is no disc.
+    Cue("marrow_in_front", (4, 14), 3.3),  # C2's body reaches as far forward as the others, which the dens does not.
+    Cue("disc", (17, 18), -0.5),  # No disc lies above it.
 )
 
 
@@ -61,7 +60,6 @@ def profiles(
         "csf_behind": beside_cord(excess(canal_mm[1], 2)),
         "canal": beside_cord(excess(canal_mm.sum(0), 3)),
         "marrow_in_front": excess(front - marrow, 0.5) * seen,
-        "marrow": excess(core - marrow, 0.5) * seen,
         "disc": (ndimage.maximum_filter1d(evidence, 9).clip(-2, 1) + 1) * seen,
     }
 

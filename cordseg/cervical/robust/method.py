@@ -53,6 +53,8 @@ class Robust:
             path=found.strip.path,
             survey=found,
             warnings=(
+                *column_doubts.about_geometry(found),
+                *(() if len(cord_points) else column_doubts.about_other_neck(found)),
                 *(doubts.about_slice(found) if slice_index is None else ()),
                 *doubts.about_cord(found, clicked=len(cord_points) > 0),
             ),

@@ -33,8 +33,7 @@ WEIGHTS = {
     "stands_out": 1.9,
     "dark_annulus": 1.3,
     "dark_neighbours": -3.0,
-    "unequal_neighbours": -2.1,
-    "not_marrow": -1.0,
+    "unequal_neighbours": -2.4,
     "upright_edges": -1.9,
 }
 """Log odds of a disc for each unit of a term: a logistic fit to the reference scans and altered copies, rounded."""
@@ -117,7 +116,6 @@ def disc_terms(strip: ColumnStrip) -> dict[str, np.ndarray]:
     above, below = _flanks(line)
     inside = np.mean([np.abs(_shifted(line, mm) - (above + below) / 2) for mm in np.linspace(-2.5, 2.5, 11)], 0)
     upright = strip.tilted(np.abs(np.gradient(strip.values, STEP_MM, axis=1)), BODY_MM[0] + 1, BODY_MM[1] - 1)
-    marrow = ndimage.median_filter(line[len(TILTS) // 2], _rows(80) + 1, mode="reflect")
     annulus = strip.tilted(strip.from_marrow, 0.5, 4.5)
 
     def root(values: np.ndarray) -> np.ndarray:
@@ -133,7 +131,6 @@ def disc_terms(strip: ColumnStrip) -> dict[str, np.ndarray]:
         "dark_annulus": np.tanh((np.mean(_flanks(annulus), 0) - _window(annulus, -2, 2)) / contrast / 2),
         "dark_neighbours": root(np.sum(_flanks(strip.tilted((-strip.from_marrow).clip(0), *BODY_MM)), 0) / contrast),
         "unequal_neighbours": root(np.abs(above - below) / contrast),
-        "not_marrow": np.maximum(np.abs(above - marrow), np.abs(below - marrow)).clip(0, 1),
         "upright_edges": root(_window(upright, -9, 9) / usual_sharpness),
     }
 
