@@ -65,7 +65,7 @@ def _best(entries: Sequence[Entry]) -> Visit:
         Visit(day_name(entry.day) + f" ({entry.name})" * (len(entries) > 1), entry.folder, read_record(entry.folder))
         for entry in entries
     ]
-    return max(visits, key=lambda one: (len(one.measurements), one.record["confirmed"], one.record["status"] == "ok"))
+    return max(visits, key=lambda one: (len(one.levels), one.record["confirmed"], one.record["status"] == "ok"))
 
 
 def _folder_names(subjects: Collection[str]) -> dict[str, str]:

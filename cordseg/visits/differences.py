@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from cordseg.result import Cell
-from cordseg.visits.noise import OF_A_LEVEL, OF_THE_NECK, limit_in_noise_units
+from cordseg.visits.noise import OF_A_LEVEL, OF_THE_NECK, Measure, limit_in_noise_units
 from cordseg.visits.visit import Visit
 
 NECK, GRADE = "Neck", "kang_grade"
 COMPRESSED_GRADE, BRIGHT_GRADE = 2, 3
-DEPTHS = ("canal_ap_mm", "cord_ap_mm")
-SIGNAL = ("signal_ratio",)
+SIGNAL, PLANE = "signal_ratio", "section_plane"
 DECIMALS = 2
 
 
@@ -34,16 +33,12 @@ class Difference:
         return {"level": self.level, "measure": self.measure, **figures, **verdict}
 
 
-def by_level(visit: Visit) -> dict[str, dict[str, Any]]:
-    return {row["level"]: row for row in visit.measurements}
-
-
 def differences(first: Visit, second: Visit) -> list[Difference]:
     """Of the figures that both visits have, from the head down."""
-    later = by_level(second)
-    places = [(level, row, later[level], OF_A_LEVEL) for level, row in by_level(first).items() if level in later]
+    later = second.levels
+    places = [(level, row, later[level], OF_A_LEVEL) for level, row in first.levels.items() if level in later]
     places.append((NECK, first.record["summary"], second.record["summary"], OF_THE_NECK))
-    shared = [[name for name in names if _both_have(name, before, after)] for _, before, after, names in places]
+    shared = [_comparable(measures, before, after) for _, before, after, measures in places]
     reach = limit_in_noise_units(sum(map(len, shared)))
     found = []
     for (level, before, after, measures), names in zip(places, shared, strict=True):
@@ -58,6 +53,12 @@ def differences(first: Visit, second: Visit) -> list[Difference]:
     return found
 
 
+def _comparable(measures: Mapping[str, Measure], before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
+    """An axial series and a sagittal stack give one cord different areas."""
+    same_plane = before.get(PLANE) == after.get(PLANE)
+    return [name for name, own in measures.items() if _both_have(name, before, after) and (same_plane or not own.across)]
+
+
 def _both_have(name: str, *rows: Mapping[str, Any]) -> bool:
     return all(isinstance(row.get(name), int | float) for row in rows)
 
@@ -66,7 +67,7 @@ def _grade(level: str, before: int, after: int, figures: list[Difference]) -> Di
     """A level near a grade's limit crosses it by noise. So a grade has changed only if what it rests on has too."""
     worse = after - before
     if {before, after} == {COMPRESSED_GRADE, BRIGHT_GRADE}:
-        borne_out = [one.change * worse > 0 for one in figures if one.beyond_noise and one.measure in SIGNAL]
+        borne_out = [one.change * worse > 0 for one in figures if one.beyond_noise and one.measure == SIGNAL]
     else:
-        borne_out = [one.change * worse < 0 for one in figures if one.beyond_noise and one.measure in DEPTHS]
+        borne_out = [one.change * worse * OF_A_LEVEL[one.measure].pressed > 0 for one in figures if one.beyond_noise]
     return Difference(level, GRADE, before, after, None, any(borne_out))

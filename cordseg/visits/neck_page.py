@@ -12,12 +12,17 @@ from cordseg.report.markup import Markup, join, tag
 from cordseg.report.page import TableColumn, note, section, table
 from cordseg.report.words import NOT_MEASURED, number
 from cordseg.results.tables import read_table
-from cordseg.visits.differences import GRADE, NECK, Difference, by_level
+from cordseg.visits.differences import GRADE, NECK, Difference
 from cordseg.visits.noise import OF_A_LEVEL, OF_THE_NECK, Measure
 from cordseg.visits.side_by_side import side_by_side
 from cordseg.visits.visit import Visit
 
 PROFILES = {"canal_ap_mm": "Canal depth, mm", "cord_ap_mm": "Cord depth, mm"}
+SHOWN = (
+    *("narrowest_canal_ap_mm", "narrowest_cord_ap_mm", "least_cord_area_mm2", "mscc_percent"),
+    *("signal_ratio", "disc_height_mm", "listhesis_mm"),
+)
+"""The other figures of a level have a column only if they changed somewhere."""
 BEYOND_THE_LEVELS_MM = 1000
 """Above the first level and below the last, a profile is moved but not stretched."""
 
@@ -29,7 +34,7 @@ def evidence(visits: Sequence[Visit], pairs: Mapping[tuple[Visit, Visit], Sequen
 
 
 def _places(visit: Visit) -> dict[str, float]:
-    return {level: row["distance_mm"] for level, row in by_level(visit).items() if row.get("distance_mm") is not None}
+    return {level: row["distance_mm"] for level, row in visit.levels.items() if row.get("distance_mm") is not None}
 
 
 def _aligned(distances_mm: Sequence[Any], own: Mapping[str, float], wanted: Mapping[str, float]) -> np.ndarray:
@@ -99,9 +104,11 @@ def _table(first: Visit, second: Visit, differences: Sequence[Difference]) -> Ma
         return table(levels, [TableColumn("Level", "", str), *columns]) if columns else None
 
     levels = [level for level in dict.fromkeys(one.level for one in differences) if level != NECK]
+    changed = {one.measure for one in differences if one.beyond_noise}
+    shown = {name: measure for name, measure in OF_A_LEVEL.items() if name in SHOWN or name in changed}
     return section(
         f"From {first.name} to {second.name}",
-        grid(levels, {GRADE: Measure("Kang grade", "", 0, 0)} | OF_A_LEVEL),
+        grid(levels, {GRADE: Measure("Kang grade", "", 0, 0)} | shown),
         grid([NECK], OF_THE_NECK),
         note(
             "Marked figures changed by more than the limit at the head of their column. A grade is marked only if a "

@@ -1,7 +1,8 @@
 """A neck's change in words."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from cordseg.report.words import number
 from cordseg.visits.differences import BRIGHT_GRADE, COMPRESSED_GRADE, GRADE, NECK, Difference
@@ -28,9 +29,20 @@ def finding(differences: Sequence[Difference]) -> str:
     grades = [one for one in differences if one.measure == GRADE]
     if still := [one.level for one in grades if min(one.before, one.after) >= COMPRESSED_GRADE]:
         sentences.append(f"Still compressed at {', '.join(still)}.")
-    if new := [one.level for one in grades if one.level not in leading and _verdict([one]) == "newly compressed"]:
+    newly = [one for one in grades if one.before < COMPRESSED_GRADE <= one.after]
+    if new := [one.level for one in newly if one.beyond_noise and one.level not in leading]:
         sentences.append(f"Newly compressed at {', '.join(new)}.")
+    if unsure := [one.level for one in newly if not one.beyond_noise]:
+        sentences.append(f"Now graded as compressed at {', '.join(unsure)}, though within noise of the first visit.")
     return " ".join(sentences)
+
+
+def signal_change(before: Mapping[str, Any], after: Mapping[str, Any]) -> str:
+    """From the two summaries. It is empty unless just one visit has a bright cord."""
+    was, now = (summary.get("signal_change_levels") for summary in (before, after))
+    if was is None or now is None or bool(was) == bool(now):
+        return ""
+    return f"Signal change at {', '.join((now or was).split())} is seen at the {'last' if now else 'first'} visit only."
 
 
 def _verdict(changes: Sequence[Difference]) -> str:
@@ -44,7 +56,6 @@ def _verdict(changes: Sequence[Difference]) -> str:
 
 
 def _leading(changes: Sequence[Difference]) -> Difference:
-    """The first in the order of `MEASURES`, which is that of their weight with a surgeon."""
     return min((one for one in changes if one.limit), key=lambda one: list(MEASURES).index(one.measure))
 
 
@@ -55,6 +66,6 @@ def _weight(changes: Sequence[Difference]) -> tuple[bool, int, float]:
 
 def _described(changes: Sequence[Difference]) -> str:
     leading = _leading(changes)
-    title, unit, _, decimals = MEASURES[leading.measure]
+    title, unit, _, decimals, *_ = MEASURES[leading.measure]
     figures = f"{title} {number(leading.before, decimals)} to {number(leading.after, decimals)} {unit}"
     return "; ".join(filter(None, (figures.strip().replace(" %", "%"), _verdict(changes))))

@@ -16,16 +16,27 @@ class Measure(NamedTuple):
     noise: float
     """The scale of the difference between two visits, in its unit."""
     decimals: int = 1
+    pressed: int = 0
+    """1 if compression raises it and -1 if it lowers it, for a figure that a grade rests on."""
+    across: bool = False
+    """Whether it is taken from cross-sections."""
 
 
 OF_A_LEVEL = {
-    "canal_ap_mm": Measure("canal", "mm", 0.1),
-    "cord_ap_mm": Measure("cord", "mm", 0.1),
-    "mscc_percent": Measure("MSCC", "%", 2, 0),
+    "narrowest_canal_ap_mm": Measure("canal", "mm", 0.1, pressed=-1),
+    "narrowest_cord_ap_mm": Measure("cord", "mm", 0.1, pressed=-1),
+    "canal_ap_mm": Measure("canal at mid-level", "mm", 0.1, pressed=-1),
+    "cord_ap_mm": Measure("cord at mid-level", "mm", 0.1, pressed=-1),
+    "least_cord_area_mm2": Measure("cord area", "mm²", 1, 0, pressed=-1, across=True),
+    "cord_area_mm2": Measure("mean cord area", "mm²", 1, 0, across=True),
+    "least_canal_area_mm2": Measure("canal area", "mm²", 3, 0, pressed=-1, across=True),
+    "worst_flattening_percent": Measure("flattening", "%", 2, 0, pressed=1, across=True),
+    "mscc_percent": Measure("MSCC", "%", 2, 0, pressed=1),
     "signal_ratio": Measure("signal ratio", "", 0.02, 2),
     "disc_height_mm": Measure("disc height", "mm", 0.2),
     "listhesis_mm": Measure("listhesis", "mm", 0.2),
 }
+"""In the order in which a sentence prefers them."""
 OF_THE_NECK = {
     "cobb_c2_c7_deg": Measure("Cobb angle", "degrees", 1, 0),
     "k_line_interval_mm": Measure("K-line interval", "mm", 0.1),

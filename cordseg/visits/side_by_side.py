@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from PIL import Image
 
-from cordseg.report.figure import Figure, Label, Line, Raster, label_places
+from cordseg.report.figure import Figure, Label, Line, Raster
 from cordseg.report.markup import Markup, join
 from cordseg.report.page import note
 from cordseg.results import OVERLAY
@@ -24,12 +24,11 @@ MAX_ACROSS = 4
 
 
 def side_by_side(visits: Sequence[Visit]) -> Markup:
-    pictures, places = [], []
+    pictures, places = [], [visit.label_places for visit in visits]
     for visit in visits:
         with Image.open(visit.folder / OVERLAY) as picture:
             pictures.append(picture.convert("RGB"))
-            places.append(label_places(picture))
-    bodies = [row["level"] for row in visits[0].measurements if row["kind"] == "body"]
+    bodies = [level for level, row in visits[0].levels.items() if row["kind"] == "body"]
     bodies = [name for name in bodies if all(name in own for own in places)]
     if len(bodies) > 1:
         tiles, centres = _level_with_level(pictures, np.array([[own[name] for name in bodies] for own in places]))

@@ -6,8 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from PIL import Image
+
+from cordseg.report.figure import label_places
 from cordseg.report.markup import Markup
 from cordseg.result import Cell
+from cordseg.results import OVERLAY
 from cordseg.results.tables import read_table
 
 
@@ -20,8 +24,15 @@ class Visit:
     """Its `result.json`."""
 
     @cached_property
-    def measurements(self) -> list[dict[str, Any]]:
-        return read_table(self.folder / "measurements.csv")
+    def levels(self) -> dict[str, dict[str, Any]]:
+        """The rows of its measurements, by their `level`."""
+        return {str(row["level"]): row for row in read_table(self.folder / "measurements.csv")}
+
+    @cached_property
+    def label_places(self) -> dict[str, list[float]]:
+        """The x and y, in pixels, of each label of its overlay. Empty in a result of release 0.1.0."""
+        with Image.open(self.folder / OVERLAY) as picture:
+            return label_places(picture)
 
 
 @dataclass(frozen=True)
