@@ -13,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy import stats
@@ -73,7 +74,7 @@ def real_repeats(root: Path) -> Iterator[Pair]:
 def by_stretches(pairs: Sequence[Pair]) -> Differences:
     """Differences of real axial series, in stretches of a level's length, under the names of a level's figures."""
     found = defaultdict(list)
-    sources = {
+    sources: dict[str, tuple[str, Any]] = {
         "narrowest_canal_ap_mm": ("canal_ap_mm", min),
         "narrowest_cord_ap_mm": ("cord_ap_mm", min),
         "canal_ap_mm": ("canal_ap_mm", np.mean),
@@ -160,7 +161,7 @@ def main(root: Path) -> None:
     tally("Unchanged necks that are doubted", [[*doubts(*pair)] for pair in (*fitted, *checked)])
     strangers = [(firsts[one], firsts[other]) for one, other in combinations(firsts, 2) if {one, other} != {*REAL_PAIR}]
     tally("Pairs of different scans that are doubted", [[*doubts(*pair)] for pair in strangers])
-    print(f"Unlikeness of the real pair of visits: {unlikeness(*(firsts[name] for name in REAL_PAIR)):.2f}")
+    print(f"Unlikeness of the real pair of visits: {unlikeness(firsts[REAL_PAIR[0]], firsts[REAL_PAIR[1]]):.2f}")
 
 
 if __name__ == "__main__":

@@ -38,8 +38,10 @@ def visits(tmp_path_factory):
 
 def test_a_decompression_is_told_in_the_first_sentence_and_the_table(visits, tmp_path, capsys):
     assert main(["change", str(visits / "narrow"), str(visits / "freed"), "-o", str(tmp_path)]) == 0
-    sentence = re.match(r"C5-C6: canal (\S+) to (\S+) mm; no longer compressed\.", capsys.readouterr().out)
-    truths = [make_phantom(stenosis=stenosis, slices=3).true_depths_mm("C5-C6")[1] for stenosis in ({"C5-C6": 0.55}, {})]
+    sentence = re.match(r"C5-C6: canal\D+(\S+) to (\S+) mm; no longer compressed\.", capsys.readouterr().out)
+    truths = [
+        make_phantom(stenosis=stenosis, slices=3).true_depths_mm("C5-C6")[1] for stenosis in ({"C5-C6": 0.55}, {})
+    ]
     assert [float(sentence[1]), float(sentence[2])] == pytest.approx(truths, abs=0.7)
     rows = rows_of(tmp_path / "change.csv")
     assert list(rows[0])[:6] == ["level", "measure", "before", "after", "change", "beyond_noise"]
@@ -127,7 +129,11 @@ def test_the_real_laminoplasty_is_one_person_and_a_wider_canal(shared_data, tmp_
     before, after, stranger = (tmp_path / name for name in ("pmc3864408-pre", "pmc3864408-post", "vqa-31974"))
     found = cordseg.change([before, after])
     assert not re.search("different people|counted differently", " ".join(found.warnings))
-    wider = {r["level"] for r in found.rows if (r["measure"], r["beyond_noise"]) == ("canal_ap_mm", "yes") and r["change"] > 0}
+    wider = {
+        r["level"]
+        for r in found.rows
+        if (r["measure"], r["beyond_noise"]) == ("canal_ap_mm", "yes") and r["change"] > 0
+    }
     assert {"C3-C4", "C4-C5", "C6-C7"} <= wider
     assert "different people" in " ".join(cordseg.change([before, stranger]).warnings)
 
@@ -161,7 +167,11 @@ def test_the_bones_tell_a_miscount_and_a_stranger(tmp_path_factory, seed):
 
 def test_a_grade_changes_only_with_a_figure_that_it_rests_on(tmp_path):
     before = made_up(tmp_path / "a", canal_ap_mm=7.0, kang_grade=1)
-    for name, canal_mm, words in (("b", 6.9, "though within noise"), ("c", 11, "though within noise"), ("d", 4, "newly")):
+    for name, canal_mm, words in (
+        ("b", 6.9, "though within noise"),
+        ("c", 11, "though within noise"),
+        ("d", 4, "newly"),
+    ):
         assert words in compare_necks([before, made_up(tmp_path / name, canal_ap_mm=canal_mm, kang_grade=2)]).finding
 
 

@@ -10,7 +10,8 @@ from urllib.parse import quote
 
 from cordseg import __version__
 from cordseg.batch.labels import INDEX
-from cordseg.batch.plan import MAX_NAME_LETTERS, WINDOWS_DEVICES, Plan
+from cordseg.batch.names import MAX_NAME_LETTERS, WINDOWS_DEVICES
+from cordseg.batch.plan import Plan
 from cordseg.cohort.days import day_name, in_time_order
 from cordseg.cohort.study import CohortPart, Day, Entry
 from cordseg.report.markup import Markup, join, tag

@@ -61,11 +61,14 @@ OF_THE_NECK = {
     "c2_c3_cord_area_mm2": "The cord's mean area at C2-C3, the usual figure for atrophy.",
     "sections_measured": "The number of sections that were measured.",
     "sections_flagged": "The number of sections that could not be trusted, and were not measured.",
-    **{f"narrowest_{name}": f"At the narrowest point of the row's level, or of the neck. {meaning}" for name, meaning in OF_A_LEVEL.items()},
+    **{
+        f"narrowest_{name}": f"At the narrowest point of the row's level, or of the neck. {meaning}"
+        for name, meaning in OF_A_LEVEL.items()
+    },
     "narrowest_level": "The level at which the canal is least deep.",
     "summary.kang_grade": "The worst suggested Kang grade, 0 to 3.",
     "compressed_levels": "The levels of grade 2 or 3.",
-    "mscc_level": "Where the summary's MCC, MSCC and references are from: the worst compressed level, or the narrowest.",
+    "mscc_level": "Where the summary's MCC, MSCC and references are from: the worst compressed level, if any.",
     "summary.occupation_percent": "The cord's depth over the canal's: the mean at two uncompressed bodies.",
     "borderline_levels": "The levels within noise of grade 2.",
     "signal_change_levels": "The levels at which the cord is abnormally bright.",

@@ -37,6 +37,8 @@ input, select, button { font: inherit; }
 #scans img { display: block; width: 4rem; height: 4.5rem; object-fit: contain; background: #000; border-radius: .2rem; }
 #scans.large img { width: 16rem; height: 18rem; }
 @media screen { #scans .beyond { display: none; } }
+/* Until the script has run, a long list is not laid out whole. */
+@media screen and (scripting: enabled) { #controls[hidden] + div tbody:nth-of-type(n + 30) { display: none; } }
 @media print { #controls :not(output), #more, #scans .filters { display: none; } #scans { font-size: .85rem; }
   #scans th, #scans td { padding-inline: .2rem; white-space: normal; } }
 """

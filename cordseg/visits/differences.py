@@ -56,7 +56,9 @@ def differences(first: Visit, second: Visit) -> list[Difference]:
 def _comparable(measures: Mapping[str, Measure], before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
     """An axial series and a sagittal stack give one cord different areas."""
     same_plane = before.get(PLANE) == after.get(PLANE)
-    return [name for name, own in measures.items() if _both_have(name, before, after) and (same_plane or not own.across)]
+    return [
+        name for name, own in measures.items() if _both_have(name, before, after) and (same_plane or not own.across)
+    ]
 
 
 def _both_have(name: str, *rows: Mapping[str, Any]) -> bool:
