@@ -124,7 +124,7 @@ def test_stored_corrections_of_version_1_open_whole():
 def test_a_second_run_does_not_search_again(monkeypatch):
     pipeline = Pipeline(phantom().image)
     first = pipeline.run()
-    monkeypatch.delattr("cordseg.dti.pipeline.find_cord")
+    monkeypatch.delattr("cordseg.dti.pipeline.find_cords")
     assert pipeline.run(Corrections(dorsal=SIDES["left"])).maps["fa"] is first.maps["fa"]
     assert (pipeline.run().parts == first.parts).all()
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cordseg.dti.edits import reconcile
-from cordseg.dti.segments import CORD, DORSAL_COLUMN, GRAY, HEMORRHAGE, PARTS, SPARED
+from cordseg.dti.segments import CORD, CYST, DORSAL_COLUMN, GRAY, HEMORRHAGE, PARTS, SPARED
 
 
 def block(rows, columns):
@@ -16,6 +16,7 @@ BEFORE = {
     SPARED: block((1, 5), (1, 11)),
     GRAY: block((5, 11), (1, 11)),
     DORSAL_COLUMN: block((0, 0), (0, 0)),
+    CYST: block((0, 0), (0, 0)),
     HEMORRHAGE: block((0, 0), (0, 0)),
 }
 

@@ -22,7 +22,7 @@ def clean():
 
 
 def assert_same_areas(result, clean, rel=1e-6):
-    for name in (key for key in clean.summary if key.endswith("_mm3")):
+    for name in (key for key in clean.summary if key.endswith("_mm3") and not key.startswith(("left", "right"))):
         assert result.summary[name] == pytest.approx(clean.summary[name], rel=rel, abs=rel / 10), name
 
 
@@ -149,7 +149,7 @@ def test_a_slice_with_no_cord_is_reported_as_such(method, level):
     result = segment(with_voxels(image, voxels), method=method)
     assert column(result, "cord_found") == ["yes", "yes", "no"]
     assert column(result, "spared_white_matter_area_mm2")[2] is None
-    assert result.warnings[0] == "No cord was found in slice 2."
+    assert result.warnings[0].startswith("No cord was found in slice 2.")
 
 
 def test_a_gradient_table_with_swapped_axes_keeps_the_masks_and_asks_for_review(clean):

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from cordseg.dti.measures import UNITS, find_lesion, measure
+from cordseg.dti.measures import UNITS, Setting, measure
 from cordseg.dti.segments import DORSAL_COLUMN, GRAY, HEMORRHAGE, PARTS, SPARED
 from cordseg.dti.stack import AxialStack
 from cordseg.grids import Reorientation
@@ -16,25 +16,21 @@ POSTERIOR = np.array([-1.0, 0])
 def measured(parts, values):
     """Slices 2 mm apart towards the head, rows towards anterior and columns towards the right, both 0.5 mm."""
     to_ras = np.array([[0, 0, 0.5, 0], [0, 0.5, 0, 0], [2, 0, 0, 0], [0, 0, 0, 1]])
-    return measure(
-        parts,
-        dict.fromkeys(UNITS, values),
-        AxialStack(Reorientation((0, 1, 2), (False,) * 3), parts.shape, to_ras),
-        POSTERIOR,
-        1,
-        (),
-    )
+    stack = AxialStack(Reorientation((0, 1, 2), (False,) * 3), parts.shape, to_ras)
+    return measure(parts, dict.fromkeys(UNITS, values), Setting(stack, POSTERIOR, 1, np.zeros(len(parts))))
 
 
-@given(arrays(np.uint8, (3, 6, 6), elements=st.integers(0, 4)).filter(np.any))
+@given(arrays(np.uint8, (3, 6, 6), elements=st.integers(0, 5)).filter(np.any))
 def test_the_parts_add_up_to_the_whole(parts):
     result = measured(parts, np.ones(parts.shape))
-    names = ("hemorrhage", "spared_white_matter", "dorsal_column", "gray_or_injured")
+    names = ("hemorrhage", "spared_white_matter", "dorsal_column", "gray_or_injured", "cyst")
     for row, labels in zip(result.tables["measurements"], parts, strict=True):
         if labels.any():
             assert row["cord_area_mm2"] == pytest.approx(np.count_nonzero(labels) / 4)
             assert sum(row[f"{name}_area_mm2"] for name in names) == pytest.approx(row["cord_area_mm2"])
             assert sum(row[f"{name}_percent"] for name in names) == pytest.approx(100)
+            sides = (row[f"{side}_spared_white_matter_area_mm2"] for side in ("left", "right"))
+            assert sum(sides) == pytest.approx(row["spared_white_matter_area_mm2"])
             assert row["cord_without_hemorrhage_percent"] + row["hemorrhage_percent"] == pytest.approx(100)
     assert sum(result.summary[f"{name}_volume_mm3"] for name in names) == pytest.approx(np.count_nonzero(parts) / 2)
     ventral, left, right, _, _, spared, _ = (row["voxels"] for row in result.tables["animal_regions"])
@@ -54,29 +50,6 @@ def test_each_region_has_its_own_voxels():
         ("Dorsal white matter", 1, 6, None),
         (GRAY, 71, 9, 0),
     ]
-
-
-HEALTHY, MILD, NONE_LEFT, BLED, NO_CORD = (
-    (0, 35, 55, 10, 0),
-    (0, 50, 50, 0, 0),
-    (0, 100, 0, 0, 0),
-    (0, 80, 0, 0, 20),
-    (0,) * 5,
-)
-
-
-@pytest.mark.parametrize(
-    ("slices", "epicentre", "lesion"),
-    [
-        ([HEALTHY] * 3, None, range(0)),
-        ([HEALTHY, MILD, NONE_LEFT, MILD, HEALTHY, MILD], 2, range(1, 4)),
-        ([BLED, NONE_LEFT, NONE_LEFT], 0, range(3)),
-        ([NONE_LEFT] * 3, 1, range(3)),
-        ([NO_CORD, HEALTHY, MILD, NO_CORD, BLED], 4, range(2, 5)),
-    ],
-)
-def test_the_epicentre_and_the_lesion(slices, epicentre, lesion):
-    assert find_lesion(np.array(slices)) == (epicentre, lesion)
 
 
 def test_a_phantoms_measures_are_its_true_values():

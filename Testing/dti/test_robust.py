@@ -50,7 +50,7 @@ def test_a_control_has_white_matter_and_no_lesion():
 )
 def test_a_contused_cord(keywords):
     truth = phantom(**keywords)
-    result = segment(truth.image)
+    result = segment(truth.image, fixed_tissue="diffusivity_scale" in keywords)
     cord, blood, spared = overlaps(truth, result, CORD, HEMORRHAGE, SPARED)
     assert cord > 0.95
     assert blood > 0.8
@@ -127,7 +127,7 @@ def test_a_slice_whose_signal_dropped_out_is_flagged_and_is_no_lesion():
     voxels[:, :, 1, across] *= np.resize([0.1, 0.3], len(across))
     result = segment(with_voxels(image, voxels))
     spared = column(result, "spared_white_matter_percent")
-    assert spared[1] < 0.6 * spared[0]
+    assert spared[1] is None
     assert result.summary["epicentre_slice"] is None
     assert [warning for warning in result.warnings if "lost their signal in slice 1," in warning]
     assert segment(image).warnings == ()
@@ -135,6 +135,7 @@ def test_a_slice_whose_signal_dropped_out_is_flagged_and_is_no_lesion():
 
 def test_a_human_lesion_without_hemorrhage_asks_for_review():
     image = phantom(injury=0.8, hemorrhage="none", roll_degrees=0).image
+    image = with_voxels(image, image.voxels[:, :, [0, 1, 1, 2]])
     assert segment(image).warnings == ()
     (warning,) = segment(replace(image, to_ras=image.to_ras @ np.diag([6, 6, 5, 1]))).warnings
     assert "rests on a lack of white matter alone" in warning

@@ -32,5 +32,9 @@ class Corrections(BaseCorrections):
                 plain = tuple(map(as_point, points)) if name == "crop" else as_point(points)
                 object.__setattr__(self, name, plain)
         for mask in self.masks:
-            if mask.name != CORD and mask.name not in PARTS:
-                raise RefusedError(f"An edited mask must be one of {', '.join([CORD, *PARTS])}, not {mask.name!r}.")
+            check_segment_name(mask.name)
+
+
+def check_segment_name(name: str) -> None:
+    if name != CORD and name not in PARTS:
+        raise RefusedError(f"An edited mask must be one of {', '.join([CORD, *PARTS])}, not {name!r}.")

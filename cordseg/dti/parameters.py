@@ -47,10 +47,29 @@ class Parameters(BaseParameters):
         "Lengths, areas and volumes are given at true size.",
         limits=(0.01, 100),
     )
+    fixed_tissue: bool = parameter(
+        False,
+        "Fixed tissue",
+        "The cord is fixed or dead, so that a low axial diffusivity throughout is no sign of injury.",
+    )
+    correct_motion: bool = parameter(
+        True,
+        "Correct motion",
+        "Align each slice's volumes at the cord, for motion and eddy currents. A still scan is left as it is.",
+        method="robust",
+        rare=True,
+    )
+    cord_number: int = parameter(
+        0,
+        "Cord number",
+        "Which of several cords in one scan the result is of, as numbered in its report. 0: the first, with a warning.",
+        limits=(0, 100),
+        rare=True,
+    )
     max_b_value: float = parameter(
         1500.0,
         "Highest b-value",
-        "Higher shells, where diffusion is no longer Gaussian, are left out if the lower ones suffice for a tensor.",
+        "Higher shells, where diffusion is no longer Gaussian, are left out, but for the lowest that a tensor needs.",
         unit="s/mm2",
         limits=(100, 100_000),
         rare=True,
@@ -58,7 +77,7 @@ class Parameters(BaseParameters):
     min_white_anisotropy: float = parameter(
         0.55,
         "Least white matter FA",
-        "A class of tissue whose fractional anisotropy along the cord is below this is not white matter.",
+        "Tissue with a lower fractional anisotropy is white matter only if it rings a much less anisotropic core.",
         limits=(0.1, 0.95),
         method="robust",
         rare=True,

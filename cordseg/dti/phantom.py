@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cordseg.dti.segments import CORD, DORSAL_COLUMN, GRAY, HEMORRHAGE, PARTS, SPARED
+from cordseg.dti.scheme import PAPER_DIRECTIONS
+from cordseg.dti.segments import CORD, CYST, DORSAL_COLUMN, GRAY, HEMORRHAGE, PARTS, SPARED
 from cordseg.image import DiffusionImage, Point, as_point
 
-PAPER_DIRECTIONS = np.array([(1, 1, 0), (1, 0, 1), (0, 1, 1), (-1, 1, 0), (0, -1, 1), (1, 0, -1)]) / np.sqrt(2)
 FIELD_MM = 10.0
 SLICE_MM = 1.0
 HALF_WIDTH_MM, HALF_DEPTH_MM = 0.86, 0.62
@@ -32,6 +32,7 @@ TISSUES = {
     "column": (1.0, 2.01, 0.26, DORSAL_COLUMN),
     "lesion": (1.2, 0.8, 0.55, GRAY),
     "blood": (0.14, 0.5, 0.5, HEMORRHAGE),
+    "cyst": (1.5, 3.0, 3.0, CYST),
 }
 _CODE = {name: code for code, name in enumerate(TISSUES)}
 
@@ -51,6 +52,8 @@ def make_phantom(
     *,
     injury: float = 0.6,
     hemorrhage: str = "inside",
+    cyst: float = 0.0,
+    side: str = "",
     slices: int = 5,
     size: int = 192,
     snr: float = 28.0,
@@ -64,7 +67,9 @@ def make_phantom(
     """Make a scan of `slices` slices of `size` x `size` pixels.
 
     `injury` runs from 0, a control, to 1, which leaves no white matter in the middle slice. Its `hemorrhage` lies
-    "inside" the cord or on its "edge", or is "none". `snr` is white matter's on b0, with Rician noise. `roll_degrees`
+    "inside" the cord or on its "edge", or is "none". `cyst` is the share of the middle slice that is a cyst. With
+    a `side`, "left" or "right", that half of the cord is injured in place of its back.
+    `snr` is white matter's on b0, with Rician noise. `roll_degrees`
     turns the animal from the header's posterior. `shading` is the fall in log signal per mm away from the coil.
     Six weighted volumes get the paper's directions, and any other number a spiral.
     """
@@ -86,7 +91,8 @@ def make_phantom(
         offset = k - slices // 2
         i, j = (fine - np.float32(c + 0.03 * offset) for c in centre)
         x, y = (i[:, None] * float(axis[0]) + j * float(axis[1]) for axis in (right, dorsal))
-        codes = _draw(x, y, injury * np.exp(-((offset * SLICE_MM / 1.4) ** 2)), hemorrhage, rng)
+        fading = np.exp(-((offset * SLICE_MM / 1.4) ** 2))
+        codes = _draw(x, y, injury * fading, hemorrhage, cyst * fading, side, rng)
         pixels = np.arange(size * size).reshape(size, size).repeat(OVERSAMPLING, 0).repeat(OVERSAMPLING, 1)
         counts = np.bincount((pixels * len(TISSUES) + codes).ravel(), minlength=size * size * len(TISSUES))
         shares = counts.reshape(size, size, -1) / OVERSAMPLING**2
@@ -111,7 +117,9 @@ def _directions(count: int) -> np.ndarray:
     return np.column_stack([np.sqrt(1 - z * z) * np.cos(angle), np.sqrt(1 - z * z) * np.sin(angle), z])
 
 
-def _draw(x: np.ndarray, y: np.ndarray, injury: float, hemorrhage: str, rng: np.random.Generator) -> np.ndarray:
+def _draw(
+    x: np.ndarray, y: np.ndarray, injury: float, hemorrhage: str, cyst: float, half: str, rng: np.random.Generator
+) -> np.ndarray:
     """Tissue codes at points x mm to the right of the cord's centre and y mm dorsal to it."""
 
     def ellipse(x: np.ndarray, y: np.ndarray, x0: float, y0: float, a: float, b: float) -> np.ndarray:
@@ -139,10 +147,14 @@ def _draw(x: np.ndarray, y: np.ndarray, injury: float, hemorrhage: str, rng: np.
     near[cord] = _CODE["white"]
     near[cord & (v > 0.15) & (w < 0.12 + 0.55 * v)] = _CODE["column"]
     near[cord & (horns | ellipse(w, v, 0.27, -0.22, 0.23, 0.36) | ellipse(u, v, 0, 0.02, 0.35, 0.17))] = _CODE["gray"]
-    if injury > 0.1:
+    if injury > 0.1 and half:
+        near[cord & (u * (1 if half == "right" else -1) > 1 - injury)] = _CODE["lesion"]
+    elif injury > 0.1:
         near[cord & ellipse(u, v, 0, 0.45, 0.25 + 1.2 * injury, 0.45 + 1.15 * injury)] = _CODE["lesion"]
     if injury > 0.2 and hemorrhage != "none":
         x0, y0 = {"inside": (side * 0.2, 0.15), "edge": (side * 0.25, 0.8)}[hemorrhage]
         near[cord & ellipse(u, v, x0, y0, 0.15 + 0.25 * injury, 0.15 + 0.2 * injury)] = _CODE["blood"]
+    if cyst > 0.03:
+        near[cord & ellipse(u, v, 0, 0.08, cyst**0.5, cyst**0.5)] = _CODE["cyst"]
     codes[spine] = near
     return codes

@@ -5,6 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from cordseg.dti.parameters import Parameters
+from cordseg.dti.scan import FittedScan
 from cordseg.dti.segments import SEGMENTS
 from cordseg.dti.stack import AxialStack
 from cordseg.image import Point
@@ -17,17 +19,31 @@ class DtiResult(Result):
 
     workflow = "dti"
 
+    parameters: Parameters
     parts: np.ndarray
     """uint8 labels, as in `segments.PARTS`."""
-    b0: np.ndarray
-    mean_dwi: np.ndarray
+    scan: FittedScan
+    """What was measured: the mean images and the tensors, restored around the cord."""
     stages: dict[str, np.ndarray]
     """The method's intermediate masks, in its order."""
     crop: tuple[Point, Point]
     """The crop in use, the user's or the automatic one, as in `Corrections`."""
     dorsal: Point
     """The dorsal side in use: a unit vector in the slices' plane."""
-    stack: AxialStack
+    other_cords: tuple["DtiResult", ...] = ()
+    """The results of any other cords in the scan."""
+
+    @property
+    def b0(self) -> np.ndarray:
+        return self.scan.b0
+
+    @property
+    def mean_dwi(self) -> np.ndarray:
+        return self.scan.mean_dwi
+
+    @property
+    def stack(self) -> AxialStack:
+        return self.scan.stack
 
     @cached_property
     def segmentation(self) -> Segmentation:

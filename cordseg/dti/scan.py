@@ -1,6 +1,7 @@
 """A diffusion scan made ready for both methods: its tensors and mean images, and the way that it is sliced."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -20,20 +21,20 @@ class FittedScan:
     tensors: Tensors
     b0: np.ndarray
     mean_dwi: np.ndarray
+    """Of the highest shell in use, which shows least fluid."""
 
     @classmethod
     def prepare(cls, image: DiffusionImage, max_b_value: float) -> "FittedScan":
         voxels = image.voxels
         scheme = read_scheme(image.b_matrices, voxels.shape[3], max_b_value)
-        b0, mean_dwi = _mean(voxels, scheme.reference), _mean(voxels, scheme.weighted)
+        b0, mean_dwi = _mean(voxels, scheme.reference), _mean(voxels, scheme.shells[-1])
         stack = AxialStack.across_cord(image, mean_dwi)
         used = scheme.used if len(scheme.used) < voxels.shape[3] else slice(None)
         return cls(image, scheme, stack, fit_tensors(voxels[..., used], image.b_matrices[used]), b0, mean_dwi)
 
-    @property
+    @cached_property
     def maps(self) -> dict[str, np.ndarray]:
-        t = self.tensors
-        return {"ad": t.ad, "rd": t.rd, "md": t.md, "fa": t.fa, "ra": t.ra, "principal_direction": t.direction}
+        return self.tensors.maps
 
     def dwis(self, box: tuple[int, slice, slice]) -> np.ndarray:
         """The diffusion-weighted images in a part of a slice, along the last axis. Their mean fills any gap."""

@@ -13,9 +13,12 @@ MAX_B0_SHARE = 0.25
 SHELL_WIDTH = 1.2
 """The b-values of one shell differ by up to this factor, as each direction meets the imaging gradients."""
 MIN_KEPT_SHARE = 1 / 3
-"""High shells are dropped only if a shell of this share of the limit remains: lower ones hardly attenuate."""
+"""Shells below this share of the highest b-value allowed hardly attenuate, and do not suffice for a tensor."""
+MAX_CONDITION = 10
+"""Of the directions, five times an even scheme's. See `Scheme.condition`."""
 RANK_TOLERANCE = 0.005
 """Directions that span a tensor component less than this, relative to the best, do not measure it."""
+PAPER_DIRECTIONS = np.array([(1, 1, 0), (1, 0, 1), (0, 1, 1), (-1, 1, 0), (0, -1, 1), (1, 0, -1)]) / np.sqrt(2)
 ROWS, COLUMNS = (0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)
 """The order of a tensor's six components: xx, yy, zz, xy, xz, yz."""
 
@@ -26,8 +29,10 @@ class Scheme:
     """The indices of the b0 volumes."""
     weighted: np.ndarray
     """The indices of the diffusion-weighted volumes in use."""
+    shells: tuple[np.ndarray, ...]
+    """The same, from the lowest b up, in groups that look alike: within each, b differs by less than twice."""
     b_ms_um2: float
-    """Their mean b-value, above the reference's."""
+    """The mean b-value of the last group, above the reference's."""
     condition: float
     """How many times worse they measure the tensor's worst component than its best. Even schemes have 1.6 to 2."""
 
@@ -65,9 +70,22 @@ def read_scheme(b_matrices: np.ndarray, volumes: int, max_b_value: float) -> Sch
         raise RefusedError(
             f"A tensor needs 6 independent diffusion directions, but the scan's {volumes} volumes have {found}."
         )
-    low = weighted & (b <= max_b_value)
-    if independent_directions(b_matrices[low & (b >= MIN_KEPT_SHARE * max_b_value)]) == 6:
-        weighted = low
-    b_ms_um2 = (b[weighted].mean() - b[reference].mean()) / 1000
-    condition = np.linalg.cond(design_rows(b_matrices[weighted]))
-    return Scheme(np.flatnonzero(reference), np.flatnonzero(weighted), float(b_ms_um2), float(condition))
+    for limit in (max_b_value, *SHELL_WIDTH * np.unique(b[b > max_b_value])):
+        if independent_directions(b_matrices[weighted & (b <= limit) & (b >= MIN_KEPT_SHARE * max_b_value)]) == 6:
+            weighted &= b <= limit
+            break
+    octaves = np.floor(np.log2(b[weighted].max() / b[weighted]) + 0.1)
+    shells = tuple(np.flatnonzero(weighted)[octaves == octave] for octave in np.unique(octaves)[::-1])
+    b_ms_um2 = float(b[shells[-1]].mean() - b[reference].mean()) / 1000
+    condition = float(np.linalg.cond(design_rows(b_matrices[weighted])))
+    return Scheme(np.flatnonzero(reference), np.flatnonzero(weighted), shells, b_ms_um2, condition)
+
+
+def shell_names(b_values: np.ndarray) -> str:
+    """Each shell's mean b-value, as in "0; 1000; 3000"."""
+    shells: list[list[float]] = []
+    for b in np.sort(b_values):
+        if not shells or b > SHELL_WIDTH * max(shells[-1][0], 10):
+            shells.append([])
+        shells[-1].append(b)
+    return "; ".join(f"{np.mean(shell):.0f}" for shell in shells)

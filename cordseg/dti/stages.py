@@ -61,12 +61,12 @@ def published_white_class(scan: FittedScan, tissue: np.ndarray, each: Slices, pa
     return white
 
 
-def above_threshold(scan: FittedScan, cord: np.ndarray, hemorrhage: np.ndarray, threshold_um2_ms: float) -> np.ndarray:
-    """The tissue whose AD reaches a threshold. CSF lifts the AD of the cord's outer voxels past any threshold, so
-    they count only beside an inner voxel that does."""
+def above_threshold(scan: FittedScan, solid: np.ndarray, dry: np.ndarray, threshold_um2_ms: float) -> np.ndarray:
+    """The `solid` tissue whose AD reaches a threshold. Fluid lifts the AD of the voxels beside it past any threshold,
+    so those on the edge of `dry`, the cord without cysts, count only beside an inner voxel that does."""
     in_plane = EIGHT[None]
-    above = cord & ~hemorrhage & (scan.stack.view(scan.tensors.ad) >= threshold_um2_ms)
-    return above & ndimage.binary_dilation(above & ndimage.binary_erosion(cord, in_plane), in_plane)
+    above = solid & (scan.stack.view(scan.maps["ad"]) >= threshold_um2_ms)
+    return above & ndimage.binary_dilation(above & ndimage.binary_erosion(dry, in_plane), in_plane)
 
 
 def split_white(

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cordseg.dti.scheme import design_rows
+from cordseg.dti.noise import Noise
+from cordseg.dti.scheme import COLUMNS, ROWS, design_rows
 
 BLOCK = 8192
 """Voxels fitted at once, so that the working set stays in the cache."""
@@ -16,6 +17,10 @@ SIGNAL_FLOOR = 1e-3
 """A signal counts as at least this share of the voxel's highest, at which it has almost no weight."""
 MIN_PIVOT = 1e-5
 """Relative to its diagonal element. A smaller one means that too few directions carry weight."""
+MIN_ABOVE_FLOOR = 0.4
+"""Taking the noise floor off a single sample leaves at least this share of it."""
+FLOOR_ROUNDS = 2
+NO_NOISE = Noise()
 TINY = np.float32(1e-30)
 
 
@@ -23,18 +28,29 @@ TINY = np.float32(1e-30)
 class Tensors:
     """float32 volumes on the scan's grid. All are 0 where too few volumes have signal."""
 
-    components: np.ndarray
-    """Shape (..., 6): xx, yy, zz, xy, xz, yz."""
-    ad: np.ndarray
-    rd: np.ndarray
-    md: np.ndarray
-    fa: np.ndarray
-    ra: np.ndarray
-    direction: np.ndarray
-    """Shape (..., 3): the unit eigenvector of the largest eigenvalue, with its largest component positive."""
+    values: np.ndarray
+    """Shape (..., 14): the components, AD, RD, MD, FA, RA and the direction."""
+
+    @property
+    def components(self) -> np.ndarray:
+        """Shape (..., 6): xx, yy, zz, xy, xz, yz."""
+        return self.values[..., :6]
+
+    @property
+    def maps(self) -> dict[str, np.ndarray]:
+        """The direction (..., 3) is the largest eigenvalue's unit eigenvector, with its largest component positive."""
+        scalars = {name: self.values[..., index] for index, name in enumerate(("ad", "rd", "md", "fa", "ra"), 6)}
+        return scalars | {"principal_direction": self.values[..., 11:]}
 
 
-def fit_tensors(voxels: np.ndarray, b_matrices: np.ndarray) -> Tensors:
+def main_axis(components: np.ndarray) -> np.ndarray:
+    """The unit vector along which one tensor's diffusion is fastest."""
+    tensor = np.zeros((3, 3))
+    tensor[COLUMNS, ROWS] = components
+    return np.linalg.eigh(tensor)[1][:, -1]
+
+
+def fit_tensors(voxels: np.ndarray, b_matrices: np.ndarray, noise: Noise = NO_NOISE) -> Tensors:
     """Fit `voxels[..., n]`, taken with `b_matrices[n]` (s/mm2). Only finite samples above 0 are used."""
     design = np.column_stack([-design_rows(b_matrices), np.ones(len(b_matrices))])
     # An orthonormal basis keeps the normal equations well conditioned in single precision.
@@ -49,14 +65,12 @@ def fit_tensors(voxels: np.ndarray, b_matrices: np.ndarray) -> Tensors:
     out = np.empty((14, flat.shape[1]), np.float32)
     for start in range(0, flat.shape[1], BLOCK):
         block = out[:, start : start + BLOCK]
-        block[:6] = to_components @ _fit(flat[:, start : start + BLOCK], basis)
+        block[:6] = to_components @ _fit(flat[:, start : start + BLOCK], basis, noise)
         _fill_maps(block[:6], block[6:])
-    out = out.reshape(14, *signals.shape[1:]).transpose(*np.argsort(order) + 1, 0)
-    ad, rd, md, fa, ra = np.moveaxis(out[..., 6:11], -1, 0)
-    return Tensors(out[..., :6], ad, rd, md, fa, ra, out[..., 11:])
+    return Tensors(out.reshape(14, *signals.shape[1:]).transpose(*np.argsort(order) + 1, 0))
 
 
-def _fit(block: np.ndarray, basis: np.ndarray) -> np.ndarray:
+def _fit(block: np.ndarray, basis: np.ndarray, noise: Noise) -> np.ndarray:
     """The log signals' coordinates in the basis. The weights are the squared signals that an ordinary fit predicts."""
     signal = block.astype(np.float32, order="C")
     present = (signal > 0) & (signal < np.inf)
@@ -65,17 +79,28 @@ def _fit(block: np.ndarray, basis: np.ndarray) -> np.ndarray:
     if gaps := (counts < len(basis)).any():
         present &= counts >= size
         signal[~present] = 0
-    signal /= np.maximum(signal.max(axis=0), TINY)
-    logs = np.log(np.maximum(signal, SIGNAL_FLOOR, out=signal), out=signal)
+    top = np.maximum(signal.max(axis=0), TINY)
+    signal /= top
+    floor, log_floor = (np.minimum(np.float32(level), top) / top for level in (noise.floor, noise.log_floor))
+    clean = np.sqrt(np.maximum(signal**2 - log_floor**2, (MIN_ABOVE_FLOOR * signal) ** 2)) if noise.mean else signal
+    logs = np.log(np.maximum(clean, SIGNAL_FLOOR, out=clean), out=clean)
     if gaps:
         logs *= present
     fit = basis.T @ logs
     if (holed := (counts >= size) & (counts < len(basis))).any():
         fit[:, holed] = _weighted_fit(logs[:, holed], present[:, holed].astype(np.float32), basis)
-    if len(basis) > size:  # Seven volumes are met exactly, whatever their weights.
+    if len(basis) == size:  # Seven volumes are met exactly, whatever their weights.
+        return fit
+    for _ in range(FLOOR_ROUNDS if noise.mean else 1):
         predicted = basis @ fit
         weights = np.exp(2 * np.clip(predicted, np.float32(np.log(SIGNAL_FLOOR)), 1))
-        fit += _weighted_fit(logs - predicted, weights * present if gaps else weights, basis)
+        if noise.mean:  # A Gauss-Newton step on the magnitudes, which may lie below the floor.
+            expected = np.sqrt(weights + floor**2)
+            slopes = weights / expected
+            misfit, weights = np.clip((signal - expected) / slopes, -2, 2), slopes**2
+        else:
+            misfit = logs - predicted
+        fit += _weighted_fit(misfit, weights * present if gaps else weights, basis)
     return fit
 
 

@@ -7,17 +7,24 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from cordseg.dti.parameters import SIDES
 from cordseg.dti.result import DtiResult
-from cordseg.dti.segments import CORD, DORSAL_COLUMN, HEMORRHAGE, PARTS, SEGMENTS, SPARED
-from cordseg.report.chart import BLUE, GREEN, INK, VERMILION, Curve, chart, colour_key
-from cordseg.report.figure import Figure, Label, Raster, grey_levels
+from cordseg.dti.segments import CORD, CYST, DORSAL_COLUMN, HEMORRHAGE, PARTS, SEGMENTS, SPARED
+from cordseg.grids import bounding_box
+from cordseg.report.chart import BLUE, GREEN, INK, ORANGE, VERMILION, Curve, chart, colour_key
+from cordseg.report.dti_motion import scan_quality
+from cordseg.report.dti_words import finding
+from cordseg.report.figure import WHITE, Figure, Label, Raster, grey_levels
 from cordseg.report.markup import Markup, join, tag
 from cordseg.report.page import Content, TableColumn, column, key_figures, mean_column, note, section, table
 from cordseg.report.words import number
 
 COLOURS = {segment.name: segment.colour for segment in SEGMENTS}
-OUTLINED = (CORD, SPARED, DORSAL_COLUMN, HEMORRHAGE)
+OUTLINED = (CORD, SPARED, DORSAL_COLUMN, HEMORRHAGE, CYST)
 """In the order of drawing. Gray or injured matter is what they leave."""
+ENDS = ("tail", "head")
+MARK = (255, 255, 160)
+"""The colour of the remarks on a slice."""
 WIDTH_PX, GUTTER_PX, HEADING_PX, GAP_PX = 1200, 64, 28, 4
 MAX_HEIGHT_PX = 900
 """The sheet of slices, at the page's width, still leaves room on the first printed page for the profile."""
@@ -43,6 +50,7 @@ def content(result: DtiResult) -> Content:
         (f"Spared {where}", number(summary["epicentre_spared_white_matter_area_mm2"], decimals), "mm²"),
         ("Lesion length", at_least + number(summary["lesion_length_mm"], decimals), "mm"),
         ("Hemorrhage", number(summary["hemorrhage_volume_mm3"], decimals), "mm³"),
+        *([("Cyst", number(summary["cyst_volume_mm3"], decimals), "mm³")] if summary["cyst_volume_mm3"] else []),
         ("Spared white matter", number(summary["spared_white_matter_volume_mm3"], decimals), "mm³"),
         ("Cord", number(summary["cord_volume_mm3"], decimals), "mm³"),
     )
@@ -57,9 +65,10 @@ def content(result: DtiResult) -> Content:
     )
     pictures = sheet.svg("Every slice with its outlines")
     profile = _profile(result, "epicentre" if injured else "middle slice")
-    return Content(
-        figures, pictures, caption, profile, join(_slices(result, decimals), _regions(result)), sheet, thumbnail_box
+    details = join(
+        _slices(result, decimals), _regions(result), _drawn(result), scan_quality(result), _tube(result, decimals)
     )
+    return Content(figures, pictures, caption, profile, details, sheet, thumbnail_box)
 
 
 def _windows(labels: np.ndarray) -> list[tuple[slice, slice]]:
@@ -129,12 +138,13 @@ def _sheet(result: DtiResult) -> tuple[Figure, tuple[int, int, int, int]]:
             Raster(Image.fromarray(np.vstack([tiles[index] for tiles in contrasts.values()])), box, True)
         )
         sheet.rasters.append(Raster(_outlines(np.vstack([labels[index]] * len(contrasts)), (width, box[3] - top)), box))
+        epicentre = row["slice"] == result.summary["epicentre_slice"]
         heading = f"Slice {row['slice']}" if width > 70 else str(row["slice"])
-        if width > 170 and row["slice"] == result.summary["epicentre_slice"]:
-            heading += ", epicentre"
-        sheet.labels.append(Label(left + width / 2, top - HEADING_PX / 2, heading))
-        if row["cord_found"] == "no":
-            sheet.labels.append(Label(left + width / 2, top + height / 2, "no cord", size=min(16, width / 4)))
+        sheet.labels.append(Label(left + width / 2, top - HEADING_PX / 2, heading, MARK if epicentre else WHITE))
+        remarks = {"epicentre": epicentre, "no cord": row["cord_found"] == "no", "left out": row["left_out"] == "yes"}
+        for line, remark in enumerate(text for text, holds in remarks.items() if holds):
+            size = min(16, max(width / 5, 10))
+            sheet.labels.append(Label(left + width / 2, top + (line + 0.6) * size, remark, MARK, size))
         if index % across == 0:
             sheet.labels.extend(
                 Label(GUTTER_PX / 2, top + (n + 0.5) * height, name) for n, name in enumerate(contrasts)
@@ -152,6 +162,7 @@ def _profile(result: DtiResult, origin: str) -> Markup:
         (SPARED, "spared_white_matter", BLUE, ""),
         (DORSAL_COLUMN, "dorsal_column", GREEN, "6 3"),
         (HEMORRHAGE, "hemorrhage", VERMILION, "2 3"),
+        *([(CYST, "cyst", ORANGE, "8 3 2 3")] if result.summary["cyst_volume_mm3"] else []),
     )
     areas = [
         Curve(name, colour, along, [row[f"{stem}_area_mm2"] for row in rows], dash=dash, dots=True)
@@ -164,10 +175,12 @@ def _profile(result: DtiResult, origin: str) -> Markup:
     ]
     size = (350, 170)
     charts = (
-        chart(areas, title, "Area, mm²", size=size),
-        chart(diffusivities, title, "Diffusivity of spared white matter, µm²/ms", size=size),
+        chart(areas, title, "Area, mm²", size=size, ends=ENDS),
+        chart(diffusivities, title, "Diffusivity of spared white matter, µm²/ms", size=size, ends=ENDS),
     )
-    return section("Along the cord", tag("div", charts, class_="row"))
+    head = max(SIDES, key=lambda name: result.stack.normal @ SIDES[name])
+    where = note(f"The head is taken to lie towards the header's {head}; left and right follow from that.")
+    return section("Along the cord", tag("div", charts, class_="row"), where)
 
 
 def _area(stem: str, title: str, decimals: int) -> TableColumn:
@@ -178,37 +191,104 @@ def _area(stem: str, title: str, decimals: int) -> TableColumn:
     return TableColumn(title, "mm² (% of cord)", text)
 
 
+def _state(row: Any) -> str:
+    if row["dorsal_column_degeneration"] == "yes":
+        return "no; column degenerated"
+    return number(row["in_lesion"]) + ("; left out" if row["left_out"] == "yes" else "")
+
+
+def _sides(row: Any) -> str:
+    return " / ".join(number(row[f"{side}_spared_white_matter_percent"], 0) for side in ("left", "right"))
+
+
 def _slices(result: DtiResult, decimals: int) -> Markup:
     columns = (
         column("slice", "Slice", decimals=0),
         column("distance_mm", "Distance", "mm", 2),
-        column("in_lesion", "In lesion"),
+        TableColumn("In lesion", "", _state),
         column("cord_area_mm2", "Cord", "mm²", decimals),
         _area("spared_white_matter", SPARED, decimals),
+        TableColumn("Left / right", "% of cord", _sides),
         _area("dorsal_column", DORSAL_COLUMN, decimals),
         _area("gray_or_injured", "Gray or injured", decimals),
         _area("hemorrhage", HEMORRHAGE, decimals),
+        *([_area("cyst", CYST, decimals)] if result.summary["cyst_volume_mm3"] else []),
     )
     rows = result.tables["measurements"]
     areas = table(rows, columns, lambda row: row["slice"] == result.summary["epicentre_slice"])
     if len(rows) > MAX_PRINTED_ROWS:
         on_paper = tag("p", f"The {len(rows)} slices are in measurements.csv.", class_="note paper-only")
         areas = join(tag("div", areas, class_="screen-only"), on_paper)
-    return section("Areas by slice", areas)
+    tilt: Any = result.summary["tilt_degrees"]
+    tilted = f"The cord is tilted by {tilt:.0f} degrees on average. Areas are given square to it."
+    return section("Areas by slice", areas, note(tilted) if round(tilt) else None)
+
+
+REGION_COLUMNS = (
+    column("region", "Region"),
+    column("voxels", "Voxels", decimals=0),
+    *(mean_column(f"{m}_mean_um2_ms", f"{m}_sd_um2_ms", m.upper(), "µm²/ms") for m in ("ad", "rd", "md")),
+    *(mean_column(f"{m}_mean", f"{m}_sd", m.upper()) for m in ("fa", "ra")),
+)
 
 
 def _regions(result: DtiResult) -> Markup:
-    columns = (
-        column("region", "Region"),
-        column("voxels", "Voxels", decimals=0),
-        *(mean_column(f"{m}_mean_um2_ms", f"{m}_sd_um2_ms", m.upper(), "µm²/ms") for m in ("ad", "rd", "md")),
-        *(mean_column(f"{m}_mean", f"{m}_sd", m.upper()) for m in ("fa", "ra")),
-    )
     return section(
         "Diffusion by region",
-        table(result.tables["animal_regions"], columns),
+        table(result.tables["animal_regions"], REGION_COLUMNS),
         note(
-            "Mean ± SD over the voxels of all slices; regions.csv has each slice. Spared white matter is the ventral "
-            "and lateral white matter together."
+            "Mean ± SD over the voxels of all slices that are not left out; regions.csv has each slice. Spared white "
+            "matter is the ventral and lateral white matter together."
         ),
+    )
+
+
+def _drawn(result: DtiResult) -> Markup | None:
+    if "drawn_totals" not in result.tables:
+        return None
+    columns = (*REGION_COLUMNS, column("volume_mm3", "Volume", "mm³", 2))
+    return section(
+        "Drawn regions", table(result.tables["drawn_totals"], columns), note("drawn_regions.csv has each slice.")
+    )
+
+
+def _tube(result: DtiResult, decimals: int) -> Markup | None:
+    """Where each of several cords lies, its figures, and the slices of those that the result is not of."""
+    if not result.other_cords:
+        return None
+    stack = result.stack
+    numbers = stack.view(result.maps["cord_numbers"])
+    rows, columns = bounding_box(numbers.max(axis=0), int(np.sqrt(stack.view(result.parts > 0).sum(axis=(1, 2)).max())))
+    middle = stack.view(result.mean_dwi)[len(numbers) // 2, rows, columns]
+    size_mm = np.multiply(middle.shape, stack.spacing_mm[1:])
+    height, width = np.maximum(size_mm * (WIDTH_PX / 3) / size_mm.max(), 1).astype(int).tolist()
+    field = Figure(WIDTH_PX, height)
+    left = (WIDTH_PX - width) // 2
+    picture = Image.fromarray(grey_levels(middle, HEADROOM * np.percentile(middle, WHITE_PERCENTILE)))
+    field.rasters.append(Raster(picture, (left, 0, left + width, height), True))
+    for cord in np.unique(numbers)[1:]:
+        _, y, x = np.argwhere(numbers[:, rows, columns] == cord).mean(axis=0) + 0.5
+        field.labels.append(Label(left + x * width / middle.shape[1], y * height / len(middle), str(cord), MARK, 28))
+    figures = (
+        column("cord_number", "Cord", decimals=0),
+        column("epicentre_slice", "Epicentre", "slice", 0),
+        column("lesion_length_mm", "Lesion length", "mm", decimals),
+        column("cord_volume_mm3", "Cord", "mm³", decimals),
+        column("spared_white_matter_volume_mm3", SPARED, "mm³", decimals),
+        column("spared_white_matter_ad_mean_um2_ms", "Its AD", "µm²/ms", 2),
+    )
+    others = (
+        join(
+            tag("h3", finding(own.summary)),
+            _sheet(own)[0].svg("Its slices with their outlines"),
+            map(note, own.warnings),
+        )
+        for own in result.other_cords
+    )
+    return section(
+        "Every cord in the scan",
+        field.svg("The cords with their numbers"),
+        table(result.tables["cords"], figures, lambda row: row["cord_number"] == result.summary["cord_number"]),
+        note("cords.csv has all their figures, and cord_slices.csv their slices."),
+        others,
     )

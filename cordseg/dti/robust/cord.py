@@ -113,7 +113,7 @@ def outline(
     tissue, body = tissue_and_body(first, near)
     # Shading can hide the far side of the cord from one threshold; each pass follows the local level further.
     for _ in range(2):
-        inner = ndimage.binary_erosion(tissue & body)
+        inner = _inner(tissue & body, body, radius)
         around = ndimage.binary_dilation(body, EIGHT, 3) & ~ndimage.binary_dilation(body | tissue, EIGHT)
         if not (inner.any() and around.any()):
             return None
@@ -129,6 +129,13 @@ def outline(
         return None
     stages = {"Bright on the DWIs": first, "Tissue at half intensity": tissue, "Dark on b0": dark}
     return Outline(cord, hemorrhage & cord, stages)
+
+
+def _inner(tissue: np.ndarray, body: np.ndarray, radius: float) -> np.ndarray:
+    """The tissue that shows its own level, clear of a blurred edge. Of a thin wall around a cyst, what there is."""
+    whole = ndimage.binary_erosion(tissue)
+    deep = whole & ndimage.binary_erosion(body, iterations=max(round(2 * LEVEL_RADII * radius), 1))
+    return next(mask for mask in (deep, whole, tissue) if mask.sum() >= tissue.sum() / 5)
 
 
 def _without_fluid(b0: np.ndarray, dwi: np.ndarray, tissue: np.ndarray, canal: np.ndarray) -> tuple[np.ndarray, float]:

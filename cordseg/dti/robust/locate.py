@@ -24,6 +24,8 @@ RIVAL_WIDTHS, RIVAL_LEVEL, MIN_DOMINANCE = 3, 0.7, 0.2
 """Within so many of its own widths, a cord is at least this share of the tissue that is about as bright."""
 MIN_WIDTH = 8
 """Pixels, as a coarsely sampled cord has. A speck must look this far to see the cord beside it."""
+MIN_SIBLING_SCORE = 0.45
+"""Another cord in the tube responds at least this strongly, relative to the best, even with no white matter."""
 FILLING_RADIUS = 0.4
 """As a share of the field's shorter side."""
 DRIFT = 2
@@ -75,12 +77,31 @@ def find_tracks(likeness: np.ndarray, pixel: np.ndarray) -> Iterator[Track]:
         for step, sigma, response in scales:
             if not SAME_SCALE[0] < sigma * step / tried_sigma < SAME_SCALE[1]:
                 continue
-            reach = track.radius / pixel / step + 1
-            for picture, centre in zip(response, (track.centres + 0.5) / step, strict=True):
-                picture[tuple(map(slice, np.maximum(centre - reach, 0).astype(int), (centre + reach).astype(int)))] = 0
+            _strike_out(response, track, pixel, step)
     # In a very tight crop, the cord has too little around it to be a blob.
     field = np.array(likeness.shape[1:])
     yield Track(np.tile((field - 1) / 2, (len(likeness), 1)), FILLING_RADIUS * (field * pixel).min())
+
+
+def similar_tracks(likeness: np.ndarray, found: Track, pixel: np.ndarray) -> Iterator[Track]:
+    """The other paths that respond about as strongly as one that was `found`, at its own scale."""
+    picture, step = likeness, 1
+    while found.radius / step > 2 * 2**0.5 * SIGMAS[0]:
+        picture, step = _halved(picture), 2 * step
+    response = np.sqrt(_blobness(picture, found.radius / 2**0.5 / step / pixel))
+    least, track = MIN_SIBLING_SCORE * _best_path(response)[0], found
+    while True:
+        _strike_out(response, track, pixel, step)
+        score, path = _best_path(response)
+        if score <= least:
+            return
+        yield (track := Track((path + 0.5) * step - 0.5, found.radius))
+
+
+def _strike_out(response: np.ndarray, track: Track, pixel: np.ndarray, step: int) -> None:
+    reach = track.radius / pixel / step + 1
+    for picture, centre in zip(response, (track.centres + 0.5) / step, strict=True):
+        picture[tuple(map(slice, np.maximum(centre - reach, 0).astype(int), (centre + reach).astype(int)))] = 0
 
 
 def dominates(cord: np.ndarray, b0: np.ndarray, mean_dwi: np.ndarray) -> bool:

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
+from cordseg.dti.noise import without_padding
 from cordseg.dti.outlines import CordMasks, Slices
 from cordseg.dti.parameters import Parameters
-from cordseg.dti.quality import too_large
-from cordseg.dti.robust.cord import Outline, outline, settle, window
-from cordseg.dti.robust.locate import Track, cord_likeness, dominates, find_tracks
-from cordseg.dti.robust.white_matter import WhiteMatter, excess_diffusivity, find_white_matter
+from cordseg.dti.quality import MAX_AREA_STEP, diffusivity_um2_ms, looks_human, too_large
+from cordseg.dti.robust.cord import MAX_GROWTH, Outline, outline, settle, window
+from cordseg.dti.robust.locate import Track, cord_likeness, dominates, find_tracks, similar_tracks
+from cordseg.dti.robust.white_matter import excess_diffusivity, find_white_matter
 from cordseg.dti.scan import FittedScan
 from cordseg.grids import Box
 
@@ -21,11 +23,13 @@ MIN_WHITE_SHARE, SURE_SHARE_OF_SLICES = 0.02, 0.6
 MIN_ROOT_WHITE_SHARE, MAX_ROOT_SLICES = 0.75, 2
 """A nerve root is mostly like white matter, and leaves the canal within a few slices."""
 SHRUNKEN = 0.8
-"""An outline with less than this share of its neighbour's area is drawn again, with that neighbour as its guide."""
+"""An outline with less than this share of its neighbour's area, or the reverse, is drawn again with it as a guide."""
 MIN_GAIN = 1.1
 """The guided outline must be this many times larger than the first, or the cord is truly thinner there."""
 MIN_OF_GUIDE = 0.6
 """And it must have this share of its guide's area."""
+MAX_OTHER_TRACKS = 40
+"""More than a tube holds cords."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,48 +43,129 @@ class _Found:
     def area(self) -> int:
         return int(self.outline.cord.sum())
 
+    @property
+    def centre(self) -> np.ndarray:
+        return np.argwhere(self.outline.cord).mean(axis=0) + [side.start for side in self.window]
 
-def find_cord(scan: FittedScan, box: Box, each: Slices, parameters: Parameters) -> tuple[CordMasks, WhiteMatter]:
-    """The first track in `box` that proves to be a cord or, failing that, the likeliest of those tried."""
-    stack = scan.stack
-    b0, dwi = (np.ascontiguousarray(stack.view(volume)[box]) for volume in (scan.b0, scan.mean_dwi))
-    excess = stack.view(excess_diffusivity(scan.tensors.components, stack.normal))[box]
-    trial = np.linspace(0, len(b0) - 1, min(len(b0), TRIAL_SLICES)).round().astype(int).tolist()
 
-    def classified(found: dict[int, _Found]) -> tuple[CordMasks, WhiteMatter]:
-        outlines = CordMasks.blank(stack.shape)
-        for k, own in found.items():
-            place: tuple[int | slice, ...] = (k, *own.window)
-            outlines.cord[box][place], outlines.hemorrhage[box][place] = own.outline.cord, own.outline.hemorrhage
-            for name, mask in own.outline.stages.items():
-                outlines.stage(name)[box][place] = mask
-        return outlines, find_white_matter(scan, outlines.cord & ~outlines.hemorrhage, parameters)
+@dataclass(frozen=True, eq=False)
+class _Field:
+    """The part of a stack that is searched."""
+
+    b0: np.ndarray
+    dwi: np.ndarray
+    likeness: np.ndarray
+    pixel: np.ndarray
+
+    @classmethod
+    def of(cls, scan: FittedScan, box: Box) -> "_Field":
+        stack = scan.stack
+        b0, dwi = without_padding(stack.view(scan.b0)[box], stack.view(scan.mean_dwi)[box])
+        excess = stack.view(excess_diffusivity(scan.tensors.components, stack.normal))[box]
+        return cls(b0, dwi, cord_likeness(b0, dwi, excess * np.float32(scan.scheme.b_ms_um2)), stack.pixel)
+
+    def evidence(self, k: int, found: _Found) -> float:
+        """It grows with each pixel of cord that an outline gains, and falls with each of anything else."""
+        return float(np.sqrt(self.likeness[k][found.window][found.outline.cord]).sum() ** 2 / found.area)
+
+
+def find_cords(scan: FittedScan, box: Box, each: Slices, parameters: Parameters) -> list[CordMasks]:
+    """The first track in `box` that proves to be a cord or, failing that, the likeliest of those tried.
+
+    With it come any others of its kind, as excised cords lie in one tube, all in the order of the stack's rows.
+    """
+    stack, field = scan.stack, _Field.of(scan, box)
+    count = len(field.b0)
+    trial = np.linspace(0, count - 1, min(count, TRIAL_SLICES)).round().astype(int).tolist()
+
+    def completed(track: Track, found: dict[int, _Found], mend: bool) -> CordMasks:
+        whole = found | _follow(field, track, each(k for k in range(count) if k not in trial))
+        return _masks(_mended(field, whole) if mend and whole else whole, stack.shape, box)
 
     tried = []
-    for track in find_tracks(cord_likeness(b0, dwi, excess * np.float32(scan.scheme.b_ms_um2)), stack.pixel):
-        found = _follow(b0, dwi, track, each(trial), stack.pixel)
-        outlines, white = classified(found)
+    for track in find_tracks(field.likeness, stack.pixel):
+        found = _follow(field, track, each(trial))
+        outlines = _masks(found, stack.shape, box)
+        white = find_white_matter(scan, outlines.cord & ~outlines.hemorrhage, (), parameters)
         share = white.mask.sum() / max(outlines.cord.sum(), 1)
-        like_root = share > MIN_ROOT_WHITE_SHARE and not dominates(outlines.cord[box][trial], b0[trial], dwi[trial])
+        like_root = share > MIN_ROOT_WHITE_SHARE and not dominates(
+            outlines.cord[box][trial], field.b0[trial], field.dwi[trial]
+        )
         likely = share > MIN_WHITE_SHARE and (not like_root or len(found) > MAX_ROOT_SLICES)
         sure = likely and not like_root and len(found) >= SURE_SHARE_OF_SLICES * len(trial)
-        tried.append(((sure, likely, len(found), not like_root), track, found, (outlines, white)))
+        tried.append(((sure, likely, len(found), not like_root), track, found, outlines))
         if sure:
             break
-    (_, likely, *_), track, found, answer = max(tried, key=lambda attempt: attempt[0])
-    if too_large(answer[0].cord, stack, parameters.voxel_scale):
-        return answer
-    whole = found | _follow(b0, dwi, track, each(k for k in range(len(b0)) if k not in trial), stack.pixel)
-    if likely:
-        _mend(whole, b0, dwi, stack.pixel)
-    return answer if whole == found else classified(whole)
+    (_, likely, *_), track, found, outlines = max(tried, key=lambda attempt: attempt[0])
+    if not found or too_large(outlines.cord, stack, parameters.voxel_scale):
+        return [outlines]
+    cords = [completed(track, found, likely)]
+    first = _track_of(cords[0].cord[box])
+    if likely and track.radius > MAX_GROWTH * first.radius:  # It followed the whole canal, and took in what lies near.
+        cords = [completed(first, _follow(field, first, each(trial)), mend=True)]
+    if not likely or looks_human(cords[0].cord, stack, parameters.voxel_scale):
+        return cords
+    for track in islice(similar_tracks(field.likeness, first, stack.pixel), MAX_OTHER_TRACKS):
+        found = _follow(field, track, each(trial))
+        if len(found) >= SURE_SHARE_OF_SLICES * len(trial) and _is_another(
+            scan, _masks(found, stack.shape, box), cords
+        ):
+            cords.append(completed(track, found, True))
+    return _in_rows(cords, first.radius)
 
 
-def _follow(
-    b0: np.ndarray, dwi: np.ndarray, track: Track, slices: Iterable[int], pixel: np.ndarray
-) -> dict[int, _Found]:
+def outline_again(scan: FittedScan, box: Box, rough: np.ndarray, each: Slices) -> CordMasks:
+    """Outline a restored scan's cord, where the stack of masks `rough` found it before."""
+    field = _Field.of(scan, box)
+    found = _follow(field, _track_of(rough[box]), each(range(len(field.b0)))) if rough[box].any() else {}
+    return _masks(found and _mended(field, found), scan.stack.shape, box)
+
+
+def _masks(found: dict[int, _Found], shape: tuple[int, ...], box: Box) -> CordMasks:
+    outlines = CordMasks.blank(shape)
+    for k, own in found.items():
+        place: tuple[int | slice, ...] = (k, *own.window)
+        outlines.cord[box][place], outlines.hemorrhage[box][place] = own.outline.cord, own.outline.hemorrhage
+        for name, mask in own.outline.stages.items():
+            outlines.stage(name)[box][place] = mask
+    return outlines
+
+
+def _track_of(cord: np.ndarray) -> Track:
+    """Through the centres of a stack of masks, and on through the slices that have none."""
+    areas = cord.sum(axis=(1, 2))
+    found = np.flatnonzero(areas)
+    centres = np.array([np.argwhere(cord[k]).mean(axis=0) for k in found])
+    along = [np.interp(np.arange(len(cord)), found, axis) for axis in centres.T]
+    return Track(np.transpose(along), float(np.sqrt(np.median(areas[found]) / np.pi)))
+
+
+def _is_another(scan: FittedScan, new: CordMasks, cords: list[CordMasks]) -> bool:
+    """Whether it lies apart from the cords so far, and is like the first in size, brightness and diffusivity."""
+
+    def traits(cord: np.ndarray) -> np.ndarray:
+        brightness = np.median(scan.stack.view(scan.mean_dwi)[cord])
+        return np.array([_track_of(cord).radius, np.sqrt(brightness), diffusivity_um2_ms(scan, cord)])
+
+    if any((new.cord & other.cord).sum() > new.cord.sum() / 10 for other in cords):
+        return False
+    ours, theirs = traits(cords[0].cord), traits(new.cord)
+    return bool(((theirs < MAX_AREA_STEP * ours) & (ours < MAX_AREA_STEP * theirs)).all())
+
+
+def _in_rows(cords: list[CordMasks], radius: float) -> list[CordMasks]:
+    """As words lie on a page: a cord begins a new line if it lies more than a radius below the last."""
+    if len(cords) == 1:
+        return cords
+    rows, columns = np.transpose([np.argwhere(own.cord).mean(axis=0)[1:] for own in cords])
+    down = np.argsort(rows)
+    lines = np.cumsum(np.diff(rows[down], prepend=rows.min()) > radius)
+    return [cords[index] for index in down[np.lexsort((columns[down], lines))]]
+
+
+def _follow(field: _Field, track: Track, slices: Iterable[int]) -> dict[int, _Found]:
     """The outline in each of these slices that has one on the track."""
-    found = {}
+    b0, dwi, pixel, found = field.b0, field.dwi, field.pixel, {}
     for k in slices:
         centre, radius = settle(dwi[k], track.centres[k], track.radius, pixel)
         near = window(centre, radius, pixel, b0.shape[1:])
@@ -89,29 +174,45 @@ def _follow(
     return found
 
 
-def _mend(found: dict[int, _Found], b0: np.ndarray, dwi: np.ndarray, pixel: np.ndarray) -> None:
-    """Work outwards from a whole slice, and draw again each outline that is missing or shrunken.
+def _mended(field: _Field, found: dict[int, _Found]) -> dict[int, _Found]:
+    """Work outwards from the surest slice, and draw again each outline that is missing, shrunken, swollen or astray.
 
-    On its own, a slice that blood cuts in two gives one half, and a noisy one may give nothing.
+    On its own, a slice that blood cuts in two gives one half, a noisy one may give nothing, and fat may join the cord.
     """
-    whole = sorted(found, key=lambda k: found[k].area)[3 * len(found) // 4]
-    for step, stop in ((1, len(b0)), (-1, -1)):
-        for k in range(whole + step, stop, step):
-            guide, area = found.get(k - step), found[k].area if k in found else 0
-            if guide and area < SHRUNKEN * guide.area:
-                again = _guided(b0[k], dwi[k], guide, pixel)
-                if again and again.area > max(MIN_GAIN * area, MIN_OF_GUIDE * guide.area):
-                    found[k] = again
+    usual = np.percentile([own.area for own in found.values()], 60, method="higher")
+    surest = max(found, key=lambda k: (SHRUNKEN * found[k].area <= usual, field.evidence(k, found[k])))
+    mended = {surest: found[surest]}
+    for step, stop in ((1, len(field.b0)), (-1, -1)):
+        last = surest
+        for k in range(surest + step, stop, step):
+            own, guide = found.get(k), mended[last]
+            reach = (1 + abs(k - last)) * np.sqrt(guide.area / np.pi)
+            if own and np.linalg.norm((own.centre - guide.centre) * field.pixel) > reach:
+                own = None
+            if not own or not SHRUNKEN < own.area / guide.area < 1 / SHRUNKEN:
+                again = _guided(field.b0[k], field.dwi[k], field.likeness[k], guide, field.pixel)
+                if again and again.area > MIN_OF_GUIDE * guide.area and _is_better(field, k, again, own):
+                    own = again
+            if own:
+                mended[k], last = own, k
+    return mended
 
 
-def _guided(b0: np.ndarray, dwi: np.ndarray, guide: _Found, pixel: np.ndarray) -> _Found | None:
-    """Outline a slice near the guide's cord, moved by up to its radius to where it covers most of the DWI signal."""
+def _is_better(field: _Field, k: int, again: _Found, first: _Found | None) -> bool:
+    """A guided outline must add much to the first, or shed what is unlike cord. Otherwise the cord truly changes."""
+    if first is None or again.area > MIN_GAIN * first.area:
+        return True
+    return MIN_GAIN * again.area < first.area and MIN_GAIN * field.evidence(k, again) > field.evidence(k, first)
+
+
+def _guided(b0: np.ndarray, dwi: np.ndarray, likeness: np.ndarray, guide: _Found, pixel: np.ndarray) -> _Found | None:
+    """Outline a slice near the guide's cord, moved by up to its radius to where it covers most that is like cord."""
     expected = np.zeros(dwi.shape, bool)
     expected[guide.window] = guide.outline.cord
     radius = float(np.sqrt(guide.area / np.pi))
     near = window(np.argwhere(expected).mean(axis=0), radius, pixel, dwi.shape)
     b0, dwi, expected = b0[near], dwi[near], expected[near]
-    covered = np.fft.irfft2(np.fft.rfft2(dwi) * np.fft.rfft2(expected).conj(), dwi.shape)
+    covered = np.fft.irfft2(np.fft.rfft2(np.sqrt(likeness[near])) * np.fft.rfft2(expected).conj(), dwi.shape)
     down, across = (np.fft.fftfreq(size, 1 / size) * length for size, length in zip(dwi.shape, pixel, strict=True))
     covered[np.hypot(down[:, None], across) > radius] = -np.inf
     expected = np.roll(expected, np.unravel_index(covered.argmax(), dwi.shape), (0, 1))

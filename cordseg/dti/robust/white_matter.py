@@ -1,16 +1,17 @@
 """White matter as tissue that is white-matter-like, in absolute terms and against the animal's own best slice."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
 
 from cordseg.dti.cem import classify
-from cordseg.dti.motion import spoiled_slices
 from cordseg.dti.parameters import Parameters
 from cordseg.dti.scan import FittedScan
 from cordseg.dti.scheme import COLUMNS, ROWS
-from cordseg.dti.shapes import EIGHT, CordFrame, groups_with, local_mean, slice_boxes
+from cordseg.dti.shapes import EIGHT, CordFrame, filled, groups_with, local_mean, slice_boxes
+from cordseg.dti.tensor import main_axis
 
 SMOOTHING = 0.025
 """Seeds are sought after smoothing by this share of the square root of the cord's area."""
@@ -23,6 +24,8 @@ whatever its FA, and above the second it is one."""
 INTACT_OF_BEST, MIN_INTACT_SHARE = 0.65, 0.3
 """A grown group is spared if this share of its voxels reach this share of the best slice's excess diffusivity. Injured
 axons can halve the axial diffusivity and still have the FA of white matter."""
+MIN_RING_ANISOTROPY, MIN_RING_CONTRAST = 0.3, 1.6
+"""Fixed white matter can have the FA of living gray matter. It still rings a core with so many times less excess."""
 MIN_GRAY_PERCENT = 10
 """Human gray matter can pass as a seed, so the other class starts with this much of the least anisotropic tissue."""
 HORN_START = 0.4
@@ -46,8 +49,6 @@ class WhiteMatter:
     seeds: np.ndarray
     fibres: np.ndarray
     """The RAS unit vector along which diffusion in the cord is fastest."""
-    spoiled: list[int]
-    """The slices that motion spoiled. None of them serves as the best."""
 
 
 def excess_diffusivity(components: np.ndarray, direction: np.ndarray) -> np.ndarray:
@@ -59,46 +60,59 @@ def excess_diffusivity(components: np.ndarray, direction: np.ndarray) -> np.ndar
     return np.einsum("...c,c->...", components, weights.astype(np.float32))
 
 
-def find_white_matter(scan: FittedScan, tissue: np.ndarray, parameters: Parameters) -> WhiteMatter:
-    """Classify a stack's tissue, the cord without hemorrhage. No slice need have any white matter."""
+def find_white_matter(
+    scan: FittedScan, tissue: np.ndarray, spoiled: Collection[int], parameters: Parameters
+) -> WhiteMatter:
+    """Classify a stack's solid tissue. No slice need have any white matter, and no `spoiled` one serves as the best."""
     components, dwi, pixel = scan.stack.view(scan.tensors.components), scan.stack.view(scan.mean_dwi), scan.stack.pixel
     white, seeds = np.zeros_like(tissue), np.zeros_like(tissue)
     if not tissue.any():
-        return WhiteMatter(white, seeds, np.zeros(3), [])
-    overall = components[tissue].mean(axis=0)
-    # For a cylindrical tensor, this is the excess over the mean diffusivity at which FA reaches the limit.
-    fa = parameters.min_white_anisotropy
-    least_ratio = 3 * fa / np.sqrt(3 - 2 * fa**2)
+        return WhiteMatter(white, seeds, np.zeros(3))
+    boxes = slice_boxes(tissue, 1)
+    sound = [box for box in boxes if box[0] not in spoiled] or boxes
+    pooled = np.concatenate([components[box][tissue[box]] for box in sound])
+    # The median is safe from the CSF in the edge's voxels, which raises their mean diffusivity.
+    overall, usual_md = pooled.mean(axis=0), np.median(pooled[:, :3].mean(axis=-1))
+    limit, ring_limit = (_excess_at(fa, usual_md) for fa in (parameters.min_white_anisotropy, MIN_RING_ANISOTROPY))
 
-    slices = []
-    for box in slice_boxes(tissue, 1):
+    slices, levels = [], []
+    for box in boxes:
         inside, tensors = tissue[box], components[box]
         # A curved cord's direction is followed, but steadied by the whole scan's where a slice has few fibres.
-        excess = excess_diffusivity(tensors, _main_axis(tensors[inside].mean(axis=0) + overall / 2))
+        excess = excess_diffusivity(tensors, main_axis(tensors[inside].mean(axis=0) + overall / 2))
         weights = inside * (dwi[box] / max(dwi[box].max(), 1e-30) + 1e-3) ** 2
-        sigma = max(SMOOTHING * np.sqrt(inside.sum()), 0.5) / pixel
-        smooth = local_mean(excess, weights, sigma)
+        smooth = local_mean(excess, weights, max(SMOOTHING * np.sqrt(inside.sum()), 0.5) / pixel)
         slices.append((box, excess, smooth))
-
-    # The median is safe from the CSF in the edge's voxels, which raises their mean diffusivity.
-    limit = least_ratio * np.median(components[tissue][:, :3].mean(axis=-1))
-    spoiled = spoiled_slices(scan, tissue)
-    sound = [(tissue[box], smooth) for box, _, smooth in slices if box[0] not in spoiled]
-    groups = [smooth[sizeable(inside & (smooth > limit), inside)] for inside, smooth in sound]
-    best = max((np.median(group) for group in groups if group.size and limit > 0), default=np.inf)
+        if box in sound and limit > 0:
+            levels.append(smooth[_surely_white(smooth, inside, limit, ring_limit, pixel)])
+    best = max((np.median(level) for level in levels if level.size), default=np.inf)
     for box, excess, smooth in slices:
         least = np.clip(limit, MIN_OF_BEST * best, SURE_OF_BEST * best)
         seeds[box] = sizeable(tissue[box] & (smooth > least), tissue[box])
         if seeds[box].any():
             grown = _grow(excess, smooth, seeds[box], tissue[box], parameters.spatial_weight)
             white[box] = _intact(grown, excess > INTACT_OF_BEST * best)
-    return WhiteMatter(white, seeds, _main_axis(overall), spoiled)
+    return WhiteMatter(white, seeds, main_axis(overall))
 
 
-def _main_axis(components: np.ndarray) -> np.ndarray:
-    tensor = np.zeros((3, 3))
-    tensor[COLUMNS, ROWS] = components
-    return np.linalg.eigh(tensor)[1][:, -1]
+def _excess_at(fa: float, md: float) -> float:
+    """Of a cylindrical tensor."""
+    return float(3 * fa * md / np.sqrt(3 - 2 * fa**2))
+
+
+def _surely_white(
+    excess: np.ndarray, tissue: np.ndarray, limit: float, ring_limit: float, pixel: np.ndarray
+) -> np.ndarray:
+    """The sizeable groups above the `limit`; or, if the cord's outer ring stands out from its core, what is like it."""
+    strong = sizeable(tissue & (excess > limit), tissue)
+    depth = ndimage.distance_transform_edt(np.pad(filled(tissue), 1), pixel)[1:-1, 1:-1]
+    outer = depth <= depth.max() / 3
+    if (tissue & outer).any() and (tissue & ~outer).any():
+        ring, core = np.median(excess[tissue & outer]), np.percentile(excess[tissue & ~outer], MIN_GRAY_PERCENT)
+        like_strong = INTACT_OF_BEST * np.median(excess[strong]) if strong.any() else 0
+        if max(ring_limit, MIN_RING_CONTRAST * core, like_strong) < ring < limit:
+            return sizeable(tissue & (excess > (ring + core) / 2), tissue)
+    return strong
 
 
 def sizeable(mask: np.ndarray, tissue: np.ndarray) -> np.ndarray:
@@ -115,7 +129,9 @@ def _grow(excess: np.ndarray, smooth: np.ndarray, seeds: np.ndarray, tissue: np.
 
     start = (seeds & (smooth > np.percentile(smooth[tissue], MIN_GRAY_PERCENT)))[tissue]
     white = np.zeros_like(tissue)
-    white[tissue] = classify(excess[tissue][:, None], start, shared_variance=True, log_prior=log_prior).labels == 1
+    found = classify(excess[tissue][:, None], start, shared_variance=True, log_prior=log_prior).labels == 1
+    # In much noise, the prior can flood the whole cord, but every cord has gray matter.
+    white[tissue] = start if 100 * np.mean(~found) < MIN_GRAY_PERCENT / 2 else found
     return groups_with(white, seeds)
 
 
