@@ -54,7 +54,9 @@ def scan_of_maps(images: Images) -> FittedScan:
     """
     image = main_image(images)
     if image.voxels.ndim != 3 or not {"ad", "rd"} <= images.keys():
-        raise RefusedError("Give a DiffusionImage, or finished maps of both AD and RD with one b0 volume as the scan.")
+        raise RefusedError(
+            "Give finished maps of both AD and RD with one b0 volume as the scan, or a DiffusionImage with 4 axes."
+        )
     b0 = _finite(image)
     given = {name: _on_same_grid(name, images[name].slabs[0], image) for name in MAPS if name in images}
     tissue = (b0 >= b0.mean()) & (given["ad"] > 0)

@@ -140,8 +140,14 @@ def _sheet(result: DtiResult) -> tuple[Figure, tuple[int, int, int, int]]:
         sheet.rasters.append(Raster(_outlines(np.vstack([labels[index]] * len(contrasts)), (width, box[3] - top)), box))
         epicentre = row["slice"] == result.summary["epicentre_slice"]
         heading = f"Slice {row['slice']}" if width > 70 else str(row["slice"])
+        roomy = width > 170
+        heading += ", epicentre" * (epicentre and roomy)
         sheet.labels.append(Label(left + width / 2, top - HEADING_PX / 2, heading, MARK if epicentre else WHITE))
-        remarks = {"epicentre": epicentre, "no cord": row["cord_found"] == "no", "left out": row["left_out"] == "yes"}
+        remarks = {
+            "epicentre": epicentre and not roomy,
+            "no cord": row["cord_found"] == "no",
+            "left out": row["left_out"] == "yes",
+        }
         for line, remark in enumerate(text for text, holds in remarks.items() if holds):
             size = min(16, max(width / 5, 10))
             sheet.labels.append(Label(left + width / 2, top + (line + 0.6) * size, remark, MARK, size))
