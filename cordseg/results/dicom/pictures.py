@@ -70,7 +70,8 @@ def _capture(scan: Dataset, page: np.ndarray, series_uid: str, number: int) -> D
     )
     dataset.copy_patient_and_study_information(scan)
     # A page may hold several planes, and its own labels say which side is which.
-    dataset.update({"PatientOrientation": None, "BodyPartExamined": "SPINE"})
+    dataset["PatientOrientation"].clear()
+    dataset.BodyPartExamined = "SPINE"
     dataset.pop("Laterality", None)
     dataset.SpecificCharacterSet, dataset.BurnedInAnnotation, dataset.ImageComments = "ISO_IR 192", "NO", NOTICE
     return dataset
