@@ -18,6 +18,8 @@ PATIENT = {"PatientName": "Example^Patient", "PatientID": "X0012345", "PatientBi
 _GROUPS = {
     "PlanePositionSequence": ["ImagePositionPatient"],
     "PixelValueTransformationSequence": ["RescaleSlope", "RescaleIntercept"],
+    "FrameContentSequence": ["TemporalPositionIndex"],
+    "MRImageFrameTypeSequence": ["AcquisitionContrast"],
     "MREchoSequence": ["EffectiveEchoTime"],
     "MRDiffusionSequence": ["DiffusionBValue", "DiffusionGradientDirectionSequence"],
 }
@@ -106,7 +108,7 @@ def save(frames, folder, syntax=uid.ExplicitVRLittleEndian, name="{:04d}.dcm"):
     """File names are in no useful order."""
     folder.mkdir(parents=True, exist_ok=True)
     for frame, n in zip(frames, np.random.default_rng(0).permutation(len(frames)), strict=True):
-        if syntax == uid.RLELossless:
+        if syntax in (uid.RLELossless, uid.JPEGLSLossless):
             frame.compress(syntax, generate_instance_uid=False)
         elif codec := {uid.JPEGLosslessSV1: "JPEG", uid.JPEG2000Lossless: "JPEG2000"}.get(syntax):
             planes = frame.pixel_array.reshape(-1, frame.Rows, frame.Columns)

@@ -39,6 +39,7 @@ SCANS = {  # by the file to damage
     "enhanced/0000.dcm": lambda folder: write_dicom(SCAN, folder / "enhanced", multiframe=True),
     "rle/0001.dcm": lambda folder: write_dicom(SCAN, folder / "rle", uid.RLELossless),
     "j2k/0001.dcm": lambda folder: write_dicom(SCAN, folder / "j2k", uid.JPEG2000Lossless),
+    "ls/0001.dcm": lambda folder: write_dicom(SCAN, folder / "ls", uid.JPEGLSLossless),
     "jpeg/0001.dcm": lambda folder: write_dicom(SCAN, folder / "jpeg", uid.JPEGLosslessSV1),
     "dwi.nhdr": lambda folder: write_nrrd(DWI, folder / "dwi.nhdr"),
     "dwi.bval": lambda folder: write_nifti(DWI, folder / "dwi.nii"),

@@ -46,6 +46,7 @@ def test_a_series_is_placed_as_itk_places_it(tmp_path):
         uid.RLELossless,
         uid.JPEG2000Lossless,
         uid.JPEGLosslessSV1,
+        uid.JPEGLSLossless,
     ],
 )
 def test_every_compression_reads_the_same(tmp_path, capfd, syntax, multiframe):
@@ -155,6 +156,39 @@ def test_repeats_in_one_series_are_listed_and_interleaved_acquisitions_are_one_s
     assert_same(read_scan(save(frames, tmp_path / "interleaved")), SCAN)
 
 
+@pytest.mark.parametrize("contrast", ["STIR", "FLUID_ATTENUATED", "T1", "PROTON_DENSITY"])
+def test_an_enhanced_files_own_word_on_its_contrast_is_heeded(tmp_path, contrast):
+    other = write_dicom(OTHER, tmp_path / "other", multiframe=True, number=3, AcquisitionContrast=contrast)
+    write_dicom(SCAN, tmp_path / "t2", multiframe=True, AcquisitionContrast="T2")
+    assert_same(read_scan(tmp_path), SCAN)
+    assert "not a T2-weighted scan" in read_scan(other).warnings[0]
+
+
+def test_repeats_in_an_enhanced_file_can_be_chosen(tmp_path):
+    again = replace(SCAN, voxels=SCAN.voxels[::-1])
+    save(enhanced(frames_of(again, TemporalPositionIndex=2) + frames_of(SCAN, TemporalPositionIndex=1)), tmp_path)
+    with pytest.raises(RefusedError, match="2 sagittal T2 series"):
+        read_scan(tmp_path)
+    assert_same(read_scan(tmp_path, series="2.1"), SCAN)
+    assert_same(read_scan(tmp_path, series="2.2"), again)
+
+
+@pytest.mark.parametrize("multiframe", [False, True])
+def test_a_true_axial_plane_may_start_on_the_scanners_axis(tmp_path, multiframe):
+    to_ras = np.diag([-0.5, -0.5, 3, 1])
+    for scan, read in ((SCAN, read_scan), (DWI, read_diffusion)):
+        scan = replace(scan, to_ras=to_ras)
+        assert_same(read(write_dicom(scan, tmp_path / read.__name__, multiframe=multiframe)), scan)
+
+
+def test_near_lossless_jpeg_ls_stays_within_its_error(tmp_path):
+    frames = frames_of(SCAN)
+    for n, frame in enumerate(frames):
+        frame.compress(uid.JPEGLSNearLossless, jls_error=2)
+        frame.save_as(tmp_path / f"{n}.dcm", enforce_file_format=True)
+    assert 0 < np.abs(read_scan(tmp_path).voxels - SCAN.voxels).max() <= 2
+
+
 def test_copies_phase_images_and_a_reference_picture_in_the_series_are_passed_over(tmp_path):
     phase = frames_of(replace(SCAN, voxels=SCAN.voxels[::-1]), ImageType=["ORIGINAL", "PRIMARY", "P"])
     save(frames_of(SCAN) + phase + frames_of(AXIAL, InstanceNumber=0)[:1], tmp_path / "a")
@@ -233,9 +267,9 @@ def test_slices_may_list_their_gradients_in_different_orders_or_as_matrices(tmp_
 def test_diffusion_that_cannot_be_read_whole_is_refused(tmp_path):
     with pytest.raises(RefusedError, match="lacks images: its slices have from 8 to 9"):
         read_diffusion(save(frames_of(DWI)[1:], tmp_path / "short"))
-    with pytest.raises(RefusedError, match=r"no b-values and directions in the standard DICOM tags.*dcm2niix"):
+    with pytest.raises(RefusedError, match=r"no b-values and directions.*private tags"):
         read_diffusion(write_dicom(DWI, tmp_path / "private", DiffusionGradientOrientation=None))
-    with pytest.raises(RefusedError, match="Siemens mosaic"):
+    with pytest.raises(RefusedError, match="no longer says how many slices"):
         read_diffusion(write_dicom(DWI, tmp_path / "mosaic", ImageType=["ORIGINAL", "PRIMARY", "MOSAIC"]))
     with pytest.raises(RefusedError, match="records its own gradients"):
         read_diffusion(tmp_path / "mosaic", bvec="dwi.bvec")

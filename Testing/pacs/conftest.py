@@ -18,7 +18,9 @@ def peer():
 
     def find(name):
         places = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", ""), "/usr/sbin"])
-        return shutil.which(name, path=places) or pytest.skip(f"{name} is absent: it is in {packages.get(name, 'dcmqi')}")
+        return shutil.which(name, path=places) or pytest.skip(
+            f"{name} is absent: it is in {packages.get(name, 'dcmqi')}"
+        )
 
     return find
 

@@ -32,7 +32,9 @@ def masks_by_dcmqi(program, path, image, folder):
 
 def figures_by_dcmqi(program, path, folder):
     """Each group's site, and its numbers by column."""
-    subprocess.run([program, "--inputDICOM", path, "--outputMetadata", folder / "sr.json"], check=True, capture_output=True)
+    subprocess.run(
+        [program, "--inputDICOM", path, "--outputMetadata", folder / "sr.json"], check=True, capture_output=True
+    )
     return {
         group["TrackingIdentifier"]: (
             group["FindingSite"]["CodeMeaning"],

@@ -92,7 +92,9 @@ def test_each_frame_and_line_refers_to_the_image_that_it_lies_on(tmp_path_factor
         n = number_of(groups.DerivationImageSequence[0].SourceImageSequence[0])
         limit = (70, 40)[groups.SegmentIdentificationSequence[0].ReferencedSegmentNumber - 1]
         assert np.array_equal(mask, pixels[n] > limit)
-        assert np.allclose(groups.PlanePositionSequence[0].ImagePositionPatient, frames[n].ImagePositionPatient, 0, 1e-3)
+        assert np.allclose(
+            groups.PlanePositionSequence[0].ImagePositionPatient, frames[n].ImagePositionPatient, 0, 1e-3
+        )
     (line,) = highdicom.sr.utils.find_content_items(made["report.dcm"], value_type="SCOORD", recursive=True)
     assert np.allclose(line.GraphicData, [1.5, 2.5, 3.5, 4.5])
     normal = np.cross(*np.reshape(frames[0].ImageOrientationPatient, (2, 3)))
@@ -169,7 +171,9 @@ def test_a_scan_that_cannot_be_referred_to_is_refused_with_the_reason(tmp_path):
 
 def test_a_diffusion_result_has_its_segments_and_a_group_for_each_slice(tmp_path, peer):
     scan = make_phantom().image
-    result = cordseg.segment_dti(save(frames_of(replace(scan, voxels=scan.voxels * 9000 / scan.voxels.max())), tmp_path / "a"))
+    result = cordseg.segment_dti(
+        save(frames_of(replace(scan, voxels=scan.voxels * 9000 / scan.voxels.max())), tmp_path / "a")
+    )
     for name, data in dicom_results(DTI, result).items():
         (tmp_path / name).write_bytes(data)
         assert errors(peer("dciodvfy"), tmp_path / name) == []

@@ -49,7 +49,9 @@ def test_orthanc_stores_them_in_the_sources_study(real, peer, tmp_path):
     sources, ours = sorted(study.rglob("*.dcm")), sorted(folder.iterdir())
     script = [sys.executable, Path(__file__).with_name("archive.py"), peer("Orthanc"), tmp_path]
     environment = os.environ | {"PATH": str(Path(peer("ip")).parent)}
-    held = json.loads(subprocess.check_output([*alone, *script, *sources, *ours, ours[0]], env=environment, timeout=120))
+    held = json.loads(
+        subprocess.check_output([*alone, *script, *sources, *ours, ours[0]], env=environment, timeout=120)
+    )
     assert [one["Status"] for one in held["stored"]] == ["Success"] * len(sources + ours) + ["AlreadyStored"]
     assert len({(one["ParentPatient"], one["ParentStudy"]) for one in held["stored"]}) == 1
     tags = [series["MainDicomTags"] for series in held["series"] if series["MainDicomTags"]["Modality"] != "MR"]

@@ -16,6 +16,10 @@ MOST_TILT = 0.6
 """The tangent of the largest angle between a stack's direction and its slices' normal: 31 degrees."""
 
 
+def plane_of(normal: np.ndarray) -> str:
+    return ("sagittal", "coronal", "axial")[np.abs(normal).argmax()] if normal.any() else ""
+
+
 def group_by_position(positions: np.ndarray, normal: np.ndarray) -> list[np.ndarray]:
     """The indices of the images of each slice, in order along the normal."""
     heights = positions @ normal

@@ -23,8 +23,8 @@ from pydicom.uid import (
 )
 
 from cordseg.errors import RefusedError
+from cordseg.io.dicom.makers import Weighting, private_weighting
 from cordseg.io.formats import is_dicom
-from cordseg.io.gradients import b_matrices
 from cordseg.io.guards import MAX_FILES, check_size, damaged, parsing
 
 _IMAGE_CLASSES = re.compile(r"1\.2\.840\.10008\.5\.1\.4\.1\.1\.(2|2\.1|4|4\.1|4\.4|7)")
@@ -38,6 +38,19 @@ DEFERRED_BYTES = 1024
 
 
 @dataclass(frozen=True, eq=False)
+class Tile:
+    """One slice's part of a mosaic."""
+
+    number: int
+    shape: tuple[int, int]
+    position: np.ndarray
+
+    def cut_from(self, mosaic: np.ndarray) -> np.ndarray:
+        (rows, columns), (row, column) = self.shape, divmod(self.number, mosaic.shape[1] // self.shape[1])
+        return mosaic[row * rows : (row + 1) * rows, column * columns : (column + 1) * columns]
+
+
+@dataclass(frozen=True, eq=False)
 class Frame:
     """One 2D image. Vectors are in DICOM's patient frame (LPS), and times in ms; 0 stands for a time not given."""
 
@@ -47,6 +60,7 @@ class Frame:
     """Within its file."""
     groups: tuple[Dataset, ...]
     """Where its attributes are sought, the most particular first."""
+    tile: Tile | None = None
 
     def get(self, *keywords: str) -> Any:
         """The first of these attributes that has a value, or None."""
@@ -74,7 +88,7 @@ class Frame:
 
     @cached_property
     def position(self) -> np.ndarray | None:
-        return self.vector("ImagePositionPatient")
+        return self.tile.position if self.tile else self.vector("ImagePositionPatient")
 
     @cached_property
     def cosines(self) -> np.ndarray | None:
@@ -123,20 +137,30 @@ class Frame:
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.dataset.Rows, self.dataset.Columns
+        return self.tile.shape if self.tile else (self.dataset.Rows, self.dataset.Columns)
+
+    @cached_property
+    def weighting(self) -> Weighting:
+        """The standard attributes come first, and of those the direction: makers differ on the matrix's units."""
+        b_value, direction = self.vector("DiffusionBValue"), self.vector("DiffusionGradientOrientation")
+        if b_value is None:
+            with parsing(self.path):
+                return private_weighting(self.dataset, self.cosines)
+        if direction is not None:
+            return Weighting(b_value[0], np.outer(direction, direction))
+        terms = np.array([[self.number(f"DiffusionBValue{min(a, b)}{max(a, b)}") for a in "XYZ"] for b in "XYZ"])
+        with parsing(self.path):
+            own = private_weighting(self.dataset, self.cosines)
+        return own if own.shape.any() and not terms.any() else Weighting(b_value[0], terms)
 
     @property
     def b_value(self) -> float:
-        return self.number("DiffusionBValue")
+        return self.weighting.b_value
 
     @property
     def b_matrix(self) -> np.ndarray:
-        """Zero if the frame has no direction. The direction is preferred: makers differ on the matrix's units."""
-        direction = self.vector("DiffusionGradientOrientation")
-        if direction is not None:
-            return b_matrices(np.array([self.b_value]), direction[None])[0]
-        terms = [[self.number(f"DiffusionBValue{min(a, b)}{max(a, b)}") for a in "XYZ"] for b in "XYZ"]
-        return np.array(terms) * self.b_value / (np.trace(terms) or 1)
+        """Zero if the frame has no direction."""
+        return self.weighting.shape * self.b_value / (np.trace(self.weighting.shape) or 1)
 
     @property
     def description(self) -> str:

@@ -1,4 +1,4 @@
-"""Lossless, 12-bit and JPEG-LS pixels, for which the only decoder that Slicer bundles is SimpleITK's GDCM.
+"""Lossless and 12-bit JPEG pixels, for which the only decoder that Slicer bundles is SimpleITK's GDCM.
 
 GDCM can crash on damaged data, and tells of other damage only on standard error while it returns wrong pixels. So it
 runs in a process of its own, on copies that hold nothing but the pixels.
@@ -16,7 +16,7 @@ from pydicom.dataset import Dataset, FileMetaDataset
 
 from cordseg.io.guards import damaged, parsing
 
-SYNTAXES = (uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEGExtended12Bit, uid.JPEGLSLossless, uid.JPEGLSNearLossless)
+SYNTAXES = (uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEGExtended12Bit)
 _KEPT = ("Rows", "Columns", "SamplesPerPixel", "BitsAllocated", "BitsStored", "HighBit", "PixelRepresentation")
 _DAMAGE = re.compile(rb"Corrupt JPEG data: (?![1-8] extraneous)|Premature end")
 """libjpeg's complaints, but for the few bytes of padding that sound files have."""

@@ -45,4 +45,5 @@ def _time(frame: Frame, *keywords: str) -> time | None:
 
 def _source(frame: Frame) -> SourceFrame:
     number = frame.index + 1 if "NumberOfFrames" in frame.dataset else None
-    return SourceFrame(frame.path, _text(frame, "SOPClassUID"), _text(frame, "SOPInstanceUID"), number)
+    tile = frame.tile.number if frame.tile else None
+    return SourceFrame(frame.path, _text(frame, "SOPClassUID"), _text(frame, "SOPInstanceUID"), number, tile)

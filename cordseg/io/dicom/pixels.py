@@ -31,9 +31,10 @@ def read_pixels(frames: list[Frame]) -> np.ndarray:
             stored = apart.pop(path) if path in apart else _decode(path, dataset)
             if dataset.PhotometricInterpretation == "PALETTE COLOR":
                 stored = apply_color_lut(stored, dataset)
-            stored = stored.reshape(int(dataset.get("NumberOfFrames") or 1), *shape, -1)
+            stored = stored.reshape(int(dataset.get("NumberOfFrames") or 1), dataset.Rows, dataset.Columns, -1)
             for n in files[path]:
                 samples = stored[frames[n].index]
+                samples = tile.cut_from(samples) if (tile := frames[n].tile) else samples
                 pixels[n] = samples[..., 0] if samples.shape[2] == 1 else samples.mean(axis=2)
                 pixels[n] *= frames[n].number("RescaleSlope") or 1
                 pixels[n] += frames[n].number("RescaleIntercept")
@@ -68,7 +69,6 @@ def _decode(path: Path, dataset: Dataset) -> np.ndarray:
     except NotImplementedError:
         available = False
     if not available:
-        raise RefusedError(
-            f"{path} is compressed in a way that cannot be read ({syntax.name}). Export it uncompressed."
-        )
+        name = syntax.name if syntax.keyword else "a maker's own"
+        raise RefusedError(f"{path} is compressed in a way that cannot be read ({name}). Export it uncompressed.")
     return pixel_array(dataset)

@@ -13,7 +13,7 @@ from cordseg.errors import RefusedError
 from cordseg.io.dicom.frames import Frame
 from cordseg.io.gradients import UNWEIGHTED_B
 from cordseg.io.guards import parsing
-from cordseg.io.slices import even_step, group_by_position
+from cordseg.io.slices import even_step, group_by_position, plane_of
 
 T = TypeVar("T")
 
@@ -53,8 +53,7 @@ class Series:
 
     @property
     def plane(self) -> str:
-        normal = self.first.normal
-        return ("sagittal", "coronal", "axial")[np.abs(normal).argmax()] if normal.any() else ""
+        return plane_of(self.first.normal)
 
     @cached_property
     def centres(self) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from cordseg.errors import RefusedError
 from cordseg.io.dicom.frames import Frame
+from cordseg.io.dicom.mosaics import unpacked
 from cordseg.io.dicom.origins import origin_of
 from cordseg.io.dicom.pixels import read_pixels
 from cordseg.io.dicom.series import Series
@@ -16,11 +17,9 @@ from cordseg.io.options import ScanOptions
 from cordseg.io.slices import even_step, group_by_position, picture_spacing
 from cordseg.io.stored import LPS_TO_RAS, Stored, affine, as_picture
 
-_CONVERT = "Convert it to NIfTI with dcm2niix."
-
 
 def stack_anatomy(path: Path, series: Series, options: ScanOptions) -> Stored:
-    first, frames, source = series.first, series.frames, f"DICOM {series}"
+    (frames, doubts), first, source = unpacked(series.frames), series.first, f"DICOM {series}"
     pixel_mm, slice_mm = first.pixel_mm, first.slice_mm or options.slice_spacing_mm
     if pixel_mm is None or (first.cosines is None and options.pixel_size_mm):
         pixel_mm = picture_spacing(path, options)[:2]
@@ -39,7 +38,7 @@ def stack_anatomy(path: Path, series: Series, options: ScanOptions) -> Stored:
     slices, to_ras = _grid(path, series, frames, pixel_mm)
     if (repeats := max(map(len, slices))) > 1:
         raise RefusedError(f"{path}: {series} has {repeats} images of the same slice. Give one volume.")
-    return Stored(_voxels(path, slices), to_ras, source, origin=origin_of(slices))
+    return Stored(_voxels(path, slices), to_ras, source, doubts, origin=origin_of(slices))
 
 
 def _in_order(frames: list[Frame]) -> list[list[Frame]]:
@@ -53,19 +52,21 @@ def stack_diffusion(path: Path, series: Series) -> Stored:
     frames = [frame for frame in series.frames if frame.b_value <= UNWEIGHTED_B or frame.b_matrix.any()]
     if not any(frame.b_value > UNWEIGHTED_B for frame in frames):
         raise RefusedError(
-            f"{path}: {series} has no b-values and directions in the standard DICOM tags. "
-            "If it is a diffusion scan, convert it to NIfTI with dcm2niix, which reads the makers' private tags."
+            f"{path}: {series} has no b-values and directions, in the standard DICOM tags or the maker's own. "
+            "If it is a diffusion scan, export it with its private tags, or give it as NIfTI with its gradient table."
         )
+    unchecked = tuple({frame.weighting.doubt for frame in frames} - {""})
+    frames, doubts = unpacked(frames)
     slices, to_ras = _grid(path, series, frames, frames[0].pixel_mm)
     counts = Counter(map(len, slices))
     if len(counts) > 1:
         raise RefusedError(f"{path}: {series} lacks images: its slices have from {min(counts)} to {max(counts)} each.")
     volumes = [_by_weighting(frames) for frames in slices]
     if any(volume.keys() != volumes[0].keys() for volume in volumes):
-        raise RefusedError(f"{path}: the slices of {series} differ in their gradients. {_CONVERT}")
+        raise RefusedError(f"{path}: the slices of {series} differ in their gradients. Convert it to NIfTI with dcm2niix.")
     slices = [[volume[key] for key in volumes[0]] for volume in volumes]
     matrices = rotated(np.array([frame.b_matrix for frame in slices[0]]), LPS_TO_RAS[:3, :3])
-    return Stored(_voxels(path, slices), to_ras, f"DICOM {series}", b_matrices=matrices, origin=origin_of(slices))
+    return Stored(_voxels(path, slices), to_ras, f"DICOM {series}", doubts + unchecked, matrices, origin=origin_of(slices))
 
 
 def _by_weighting(frames: list[Frame]) -> dict[tuple[bytes, int], Frame]:
@@ -84,8 +85,6 @@ def _grid(
 ) -> tuple[list[list[Frame]], np.ndarray]:
     """The frames of each slice, in order along the normal, and the matrix to RAS."""
     first = frames[0]
-    if "MOSAIC" in first.words("ImageType"):
-        raise RefusedError(f"{path}: {series} is a Siemens mosaic. {_CONVERT}")
     if first.cosines is None or pixel_mm is None:
         raise RefusedError(f"{path}: {series} does not record its pixel size or its plane.")
     for frame in frames:

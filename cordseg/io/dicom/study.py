@@ -8,6 +8,7 @@ from cordseg.errors import RefusedError
 from cordseg.io.dicom.frames import read_frames
 from cordseg.io.dicom.series import Series, split_series
 from cordseg.io.formats import dicom_files
+from cordseg.io.packages import MissingPackageError
 from cordseg.io.stored import Stored
 
 
@@ -32,6 +33,8 @@ class Survey:
         try:
             chosen = choose(self.series)
             slabs = [] if self.lost_from(chosen) else stack(chosen)
+        except MissingPackageError:
+            raise
         except RefusedError as refusal:
             raise RefusedError(" ".join(map(str, [refusal, *list(self.unreadable.values())[:1]]))) from None
         if not slabs:
