@@ -178,7 +178,8 @@ def test_a_true_axial_plane_may_start_on_the_scanners_axis(tmp_path, multiframe)
     to_ras = np.diag([-0.5, -0.5, 3, 1])
     for scan, read in ((SCAN, read_scan), (DWI, read_diffusion)):
         scan = replace(scan, to_ras=to_ras)
-        assert_same(read(write_dicom(scan, tmp_path / read.__name__, multiframe=multiframe)), scan)
+        frames = frames_of(scan)
+        assert_same(read(save(enhanced(frames) if multiframe else frames, tmp_path / read.__name__)), scan)
 
 
 def test_near_lossless_jpeg_ls_stays_within_its_error(tmp_path):

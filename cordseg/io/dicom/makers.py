@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from pydicom.datadict import add_private_dict_entry
 from pydicom.dataset import Dataset
 
 from cordseg.io.packages import library
@@ -23,6 +24,11 @@ _UNCHECKED = (
     "The maker stores its gradient directions along the image's axes, in a way that is unconfirmed for this plane or "
     "phase direction. Diffusivities and anisotropy hold. Check that the principal direction runs along the cord."
 )
+
+# A file of implicit VR does not say of what type an element is, and pydicom does not know these.
+add_private_dict_entry(UIH, 0x00651009, "FD", "b-value")
+add_private_dict_entry(UIH, 0x00651037, "FD", "Gradient direction", "3")
+add_private_dict_entry(UIH, 0x00651051, "SQ", "Slices of the grid")
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +94,9 @@ def _siemens(dataset: Dataset) -> Weighting:
     if b_value is None and "DIFFUSION" in (dataset.get("ImageType") or ()):
         b_value, direction, terms = map(siemens_csa(dataset).get, ("B_value", "DiffusionGradientDirection", "B_matrix"))
     found = _weighting(b_value, direction)
-    return found if found.shape.any() else Weighting(found.b_value, numbers(terms, 6)[[[0, 1, 2], [1, 3, 4], [2, 4, 5]]])
+    return (
+        found if found.shape.any() else Weighting(found.b_value, numbers(terms, 6)[[[0, 1, 2], [1, 3, 4], [2, 4, 5]]])
+    )
 
 
 def _general_electric(dataset: Dataset, cosines: np.ndarray) -> Weighting:
@@ -107,7 +115,9 @@ def _canon(dataset: Dataset, cosines: np.ndarray) -> Weighting:
         return Weighting()
     phase, frequency, across = numbers(comment.groups(), 3)
     logical = np.array([frequency, phase, -across])
-    return _from_image_axes(dataset, cosines, dataset.get("DiffusionBValue"), logical, checked=["axial COL", "sagittal ROW"])
+    return _from_image_axes(
+        dataset, cosines, dataset.get("DiffusionBValue"), logical, checked=["axial COL", "sagittal ROW"]
+    )
 
 
 def _from_image_axes(

@@ -63,10 +63,14 @@ def stack_diffusion(path: Path, series: Series) -> Stored:
         raise RefusedError(f"{path}: {series} lacks images: its slices have from {min(counts)} to {max(counts)} each.")
     volumes = [_by_weighting(frames) for frames in slices]
     if any(volume.keys() != volumes[0].keys() for volume in volumes):
-        raise RefusedError(f"{path}: the slices of {series} differ in their gradients. Convert it to NIfTI with dcm2niix.")
+        raise RefusedError(
+            f"{path}: the slices of {series} differ in their gradients. Convert it to NIfTI with dcm2niix."
+        )
     slices = [[volume[key] for key in volumes[0]] for volume in volumes]
     matrices = rotated(np.array([frame.b_matrix for frame in slices[0]]), LPS_TO_RAS[:3, :3])
-    return Stored(_voxels(path, slices), to_ras, f"DICOM {series}", doubts + unchecked, matrices, origin=origin_of(slices))
+    return Stored(
+        _voxels(path, slices), to_ras, f"DICOM {series}", doubts + unchecked, matrices, origin=origin_of(slices)
+    )
 
 
 def _by_weighting(frames: list[Frame]) -> dict[tuple[bytes, int], Frame]:
