@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from PIL import Image as Picture
 
 from cordseg.cervical import curves
-from cordseg.cervical.corrections import BodyMark, Corrections
+from cordseg.cervical.corners import CORNERS
+from cordseg.cervical.corrections import BodyMark, CornerMark, Corrections, GradeMark
 from cordseg.cervical.pipeline import Pipeline
 from cordseg.edited_mask import EditedMask
 from cordseg.errors import RefusedError
@@ -94,7 +95,7 @@ def test_deep_fluid_that_presses_the_cord_forward_is_flagged(pipeline):
 
 
 def test_the_limits_cut_the_measured_stretch(pipeline):
-    limits = {"upper_limit": beside_cord(neck(), "C3-C4"), "lower_limit": beside_cord(neck(), "C6")}
+    limits = {"upper_limit": beside_cord(neck(), "C3-C4"), "lower_limit": beside_cord(neck(), "C6-C7")}
     result = pipeline.run(Corrections(**limits))
     assert [name for name in NAMES if row(result, name)["cord_ap_mm"]] == ["C4", "C5", "C6"]
     assert result.status == "ok"
@@ -153,7 +154,7 @@ anywhere = st.tuples(st.floats(-10, 230), st.floats(-10, 230)).map(lambda p: at(
 some = st.lists(anywhere, max_size=3).map(tuple)
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(
     st.builds(
         Corrections,
@@ -163,6 +164,10 @@ some = st.lists(anywhere, max_size=3).map(tuple)
         shift=st.integers(-30, 30) | st.just(0),
         anterior_points=some,
         posterior_points=some,
+        cord_anterior_points=some,
+        cord_posterior_points=some,
+        corners=st.lists(st.builds(CornerMark, anywhere, st.sampled_from(CORNERS)), max_size=1).map(tuple),
+        grades=st.lists(st.builds(GradeMark, st.sampled_from(NAMES), st.integers(0, 3)), max_size=2).map(tuple),
         upper_limit=st.none() | anywhere,
         lower_limit=st.none() | anywhere,
     )

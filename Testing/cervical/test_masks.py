@@ -76,7 +76,7 @@ def test_a_mask_gives_back_the_depths_it_was_made_from(phantom, segmentation):
         assert np.abs(errors).max() < 0.5
         assert abs(np.mean(errors)) < 0.15
     assert measures.summary["compressed_levels"] == "C5-C6"
-    assert not measures.warnings
+    assert not measures.doubts
 
 
 @pytest.mark.parametrize("change", ["solid", "other slice", "hollow", "stray"])
@@ -112,7 +112,7 @@ def test_an_erased_stretch_is_not_measured_and_is_reported(phantom, segmentation
     mask[:, row - 6 : row + 6] = False
     measures = measured(phantom.anatomy, cord=mask)
     assert [level for level, depth in depths(measures, "cord_ap_mm").items() if depth is None] == ["C4"]
-    assert "interrupted" in measures.warnings[0]
+    assert "interrupted" in measures.doubts[0].sentence
 
 
 def test_an_empty_mask_is_refused(phantom):

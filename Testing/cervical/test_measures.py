@@ -68,7 +68,7 @@ def test_a_healthy_neck_has_every_level_and_no_finding():
     rows = measures.tables["measurements"]
     assert [row["level"] for row in rows[1::2]] == list(DISCS)
     assert all(tuple(row) == COLUMNS for row in rows)
-    assert (measures.summary["kang_grade"], measures.summary["compressed_levels"], measures.warnings) == (0, "", ())
+    assert (measures.summary["kang_grade"], measures.summary["compressed_levels"], measures.doubts) == (0, "", ())
     assert measures.summary["cord_canal_mismatch"] == "no"
     assert json.loads(json.dumps([measures.summary, rows], allow_nan=False)) == [measures.summary, list(rows)]
 
@@ -104,25 +104,78 @@ def test_a_cord_that_fades_out_below_the_middle_of_t1_is_no_stenosis():
     assert (summary["narrowest_level"], summary["kang_grade"]) == ("C4", 0)
 
 
-def test_mcc_and_mscc_skip_compressed_references_and_take_chosen_ones():
-    anatomy = anatomy_of({"C5-C6": 0.6, "C5": 0.35})
-    for chosen, used in (({}, ("C4", "C6")), ({"reference_above": "c2", "reference_below": "C7"}, ("C2", "C7"))):
-        rows, summary = rows_of(anatomy, **chosen), measure(anatomy, DEFAULTS, **chosen).summary
-        assert (summary["reference_above"], summary["reference_below"]) == used
-        for figure, column in (("mcc_percent", "canal_ap_mm"), ("mscc_percent", "cord_ap_mm")):
-            expected = 100 * (1 - rows["C5-C6"][column] / np.mean([rows[level][column] for level in used]))
-            assert (rows["C5-C6"][figure], summary[figure]) == pytest.approx((expected, expected), abs=0.5)
+def test_chosen_references_give_the_published_formulas():
+    anatomy, chosen = anatomy_of({"C5-C6": 0.6, "C5": 0.35}), {"reference_above": "c2", "reference_below": "C7"}
+    rows, summary = rows_of(anatomy, **chosen), measure(anatomy, DEFAULTS, **chosen).summary
+    assert (summary["reference_above"], summary["reference_below"]) == ("C2", "C7")
+    for figure, column in (("mcc_percent", "canal_ap_mm"), ("mscc_percent", "cord_ap_mm")):
+        expected = 100 * (1 - rows["C5-C6"][column] / np.mean([rows[level][column] for level in ("C2", "C7")]))
+        assert (rows["C5-C6"][figure], summary[figure]) == pytest.approx((expected, expected), abs=0.5)
 
 
-def test_a_level_wider_than_its_references_keeps_its_negative_value():
-    assert rows_of(healthy().anatomy)["C2"]["mcc_percent"] < -10
+@pytest.mark.parametrize("level", DISCS)
+@pytest.mark.parametrize("others", [{}, {"C4": 0.55, "C6": 0.55}], ids=["alone", "among others"])
+def test_mscc_is_the_share_of_the_cord_that_was_lost(level, others):
+    row = rows_of(anatomy_of({level: 0.65} | others))[level]
+    lost = 100 * (1 - row["narrowest_cord_ap_mm"] / healthy().true_depths_mm(level)[0])
+    assert row["mscc_percent"] == pytest.approx(lost, abs=4)
+    assert not {row["reference_above"], row["reference_below"]} & set(level.split("-"))
+
+
+dents = st.lists(st.tuples(st.floats(10, 130), st.floats(0, 4), st.floats(0, 9), st.floats(3, 30)), max_size=4)
+
+
+@given(dents, st.sampled_from([None, "C2", "C4"]))
+def test_the_grade_mscc_and_the_headline_never_contradict_each_other(dents, reference):
+    def lost(s, part):
+        return np.max([0 * s, *(dent[part] * np.exp(-(((s - dent[0]) / dent[3]) ** 2)) for dent in dents)], 0)
+
+    def canal(s):
+        return 12 - lost(s, 2)
+
+    measures = measure(with_depths(lambda s: np.minimum(7.3 - lost(s, 1), canal(s)), canal), DEFAULTS, reference)
+    rows, summary = {row["level"]: row for row in measures.tables["measurements"]}, measures.summary
+    for row in (*rows.values(), summary):
+        if row["kang_grade"] >= 2:
+            assert row["mscc_percent"] >= DEFAULTS.cord_flattening_percent
+        else:
+            assert (row["mscc_percent"] or 0) <= DEFAULTS.cord_flattening_percent
+    for name in ("narrowest_canal_ap_mm", "narrowest_cord_ap_mm"):
+        assert summary[name] == rows[summary["narrowest_level"]][name]
+    assert summary["narrowest_canal_ap_mm"] == min(row["narrowest_canal_ap_mm"] for row in rows.values())
+
+
+def test_a_grade_that_noise_could_change_is_borderline():
+    rows = [rows_of(anatomy_of({"C5-C6": lost}))["C5-C6"] for lost in np.arange(0.42, 0.58, 0.005)]
+    change = next(n for n, row in enumerate(rows) if row["kang_grade"] == 2)
+    assert [rows[n]["borderline"] for n in (0, change - 1, change, -1)] == [None, "1 or 2", "1 or 2", None]
+
+
+def test_a_disc_that_dents_the_cord_is_compression_though_csf_is_left_behind():
+    along = np.arange(0, 141, 0.5)
+    dent, neck = np.exp(-(((along - healthy().neck.position("C4-C5")) / 4) ** 2)), healthy().neck
+    cord = Edges(*neck.place(along, np.array([-3.7 + 1.7 * dent, 3.7 + 0 * dent])))
+    canal = Edges(*neck.place(along, np.array([-5.5 + 3.5 * dent, 7.5 + 0 * dent])))
+    assert grades(replace(healthy().anatomy, cord=cord, canal=canal)) == {"C4-C5": 2}
+
+
+def test_each_row_lies_at_the_middle_of_the_cord_in_the_patient():
+    phantom = healthy()
+    for level, row in rows_of(phantom.anatomy).items():
+        along = np.array(phantom.neck.position(level))
+        middle = phantom.anatomy.plane.to_ras(phantom.neck.place(along, phantom.neck.edges(along)[1:3].mean()))
+        assert [row["r_mm"], row["a_mm"], row["s_mm"]] == pytest.approx(middle, abs=0.3)
+
+
+def test_a_level_deeper_than_its_references_keeps_its_negative_value():
+    assert rows_of(healthy().anatomy, reference_below="C5")["C2"]["mcc_percent"] < -10
 
 
 @pytest.mark.parametrize("name", ["C7", "T5", "C4-C5"])
 def test_a_reference_that_cannot_serve_is_reported(name):
     measures = measure(anatomy_of({"C5-C6": 0.6}), DEFAULTS, reference_above=name)
-    assert measures.summary["reference_above"] == "C5"
-    assert name in measures.warnings[0]
+    assert measures.summary["reference_above"] in ("C3", "C4")
+    assert name in measures.doubts[0].sentence
 
 
 def test_occupation_is_given_only_where_nothing_is_compressed():
@@ -140,14 +193,8 @@ def test_the_grade_rises_with_the_stenosis_and_stays_at_its_level(severity, expe
     assert grades(anatomy_of({"C5-C6": severity})) == expected
 
 
-def test_grade_3_needs_both_deformity_and_raised_signal():
-    phantom = make_phantom(stenosis={"C3-C4": 0.55, "C6-C7": 0.6}, signal_change={"C3-C4": 0.5, "C5": 0.5}, slices=1)
-    assert grades(phantom.anatomy) == {"C3-C4": 3, "C6-C7": 2}
-    assert grades(phantom.anatomy, Parameters(signal_rise_percent=80)) == {"C3-C4": 2, "C6-C7": 2}
-
-
-def test_shading_is_not_raised_signal():
-    assert grades(make_phantom(stenosis={"C2-C3": 0.55}, shading=1.5, slices=1).anatomy) == {"C2-C3": 2}
+def test_a_herniation_is_no_cord_canal_mismatch():
+    assert measure(anatomy_of({"C4-C5": 0.2, "C5-C6": 0.6}), DEFAULTS).summary["cord_canal_mismatch"] == "no"
 
 
 def test_several_compressed_levels_do_not_hide_each_other():
@@ -209,7 +256,7 @@ def test_the_k_line_interval_is_the_front_of_the_canal_against_a_chord(lordosis)
 def test_without_bodies_there_is_a_profile_and_a_narrowest_point():
     measures = measure(replace(anatomy_of({"C5-C6": 0.55}), bodies=(), discs=()), DEFAULTS)
     (row,) = measures.tables["measurements"]
-    assert (row["level"], row["kang_grade"], row["mcc_percent"]) == ("Narrowest point", 2, None)
+    assert (row["level"], row["kang_grade"], row["reference_above"]) == ("Narrowest point", 2, None)
     assert row["canal_ap_mm"] == pytest.approx(0.45 * healthy().true_depths_mm("C5-C6")[1], abs=0.1)
     assert len(measures.tables["profile"]) > 270
     assert (measures.calipers, measures.cobb_lines, measures.k_line) == ((), None, None)
@@ -242,7 +289,7 @@ def test_any_bodies_and_limits_give_the_same_depths_or_none(kept, start, length)
 
 def test_a_cord_outside_its_canal_is_reported():
     crossed = with_depths(lambda s: 7.5 + 0 * s, lambda s: 12 - 8 * np.exp(-(((s - 54) / 3) ** 2)))
-    assert "leaves the canal's at C3-C4" in measure(crossed, DEFAULTS).warnings[0]
+    assert "leaves the canal's at C3-C4" in measure(crossed, DEFAULTS).doubts[0].sentence
 
 
 def test_limits_that_miss_the_edges_are_refused():

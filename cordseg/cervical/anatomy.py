@@ -17,6 +17,15 @@ class Edges:
 
 
 @dataclass(frozen=True, eq=False)
+class Lesion:
+    """A stretch of bright cord."""
+
+    edges: Edges
+    ratio: float
+    """Its brightest part against the normal cord above and below it."""
+
+
+@dataclass(frozen=True, eq=False)
 class Body:
     centre: np.ndarray
     outline: np.ndarray
@@ -55,3 +64,6 @@ class Anatomy:
     discs: tuple[Disc, ...]
     limits: np.ndarray
     """The points of the path at which the measured stretch starts and ends, shape (2, 2)."""
+    lesions: tuple[Lesion, ...] = ()
+    grazed: tuple[np.ndarray, ...] = ()
+    """A curve down each stretch where the slice misses the middle of the cord. It is outlined, but not measured."""

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cordseg.cervical.corners import CORNERS
 from cordseg.cervical.levels import levels_of
-from cordseg.cervical.segments import CANAL, CORD
+from cordseg.cervical.segments import CANAL, CORD, SIGNAL_CHANGE
 from cordseg.corrections import BaseCorrections
 from cordseg.edited_mask import EditedMask
 from cordseg.errors import RefusedError
@@ -23,6 +24,30 @@ class BodyMark:
     def __post_init__(self) -> None:
         if self.name is not None:
             levels_of(self.name)
+
+
+@dataclass(frozen=True)
+class CornerMark:
+    """A corner of a vertebral body. It moves the nearest corner of its kind."""
+
+    position: Point
+    corner: str
+
+    def __post_init__(self) -> None:
+        if self.corner not in CORNERS:
+            raise RefusedError(f"A body's corner must be one of {', '.join(CORNERS)}, not {self.corner!r}.")
+
+
+@dataclass(frozen=True)
+class GradeMark:
+    """A clinician's own Kang grade. It stands beside the suggested one, and changes no figure."""
+
+    level: str
+    grade: int
+
+    def __post_init__(self) -> None:
+        if self.grade not in range(4):
+            raise RefusedError(f"A Kang grade must be 0, 1, 2 or 3, not {self.grade}.")
 
 
 @dataclass(frozen=True)
@@ -47,20 +72,30 @@ class Corrections(BaseCorrections):
     """The body whose depths are the upper reference of MCC and MSCC."""
     reference_below: str | None = None
     masks: tuple[EditedMask, ...] = ()
-    """The cord or the canal, edited or made by another tool. They are measured as they are."""
+    """The cord, the canal or the signal change, edited or made by another tool. They are measured as they are."""
     column_masks: tuple[EditedMask, ...] = ()
-    """Bodies and discs that a user redrew. They replace the segments of their names, and change no measure."""
+    """Bodies and discs that a user redrew. They replace the segments of their names, and are measured."""
+    cord_anterior_points: tuple[Point, ...] = ()
+    """Points that the cord's front edge must pass through."""
+    cord_posterior_points: tuple[Point, ...] = ()
+    corners: tuple[CornerMark, ...] = ()
+    grades: tuple[GradeMark, ...] = ()
 
     def __post_init__(self) -> None:
         if not np.isfinite(self.points).all():
             raise RefusedError("Every corrected point must be given as three finite numbers.")
         for mask in self.masks:
-            if mask.name not in (CORD, CANAL):
-                raise RefusedError(f"An edited mask must be {CORD} or {CANAL}, not {mask.name!r}.")
+            if mask.name not in (CORD, CANAL, SIGNAL_CHANGE):
+                raise RefusedError(f"An edited mask must be {CORD}, {CANAL} or {SIGNAL_CHANGE}, not {mask.name!r}.")
 
     @property
     def points(self) -> list[Point]:
         """Every position that the user gave."""
         single = [point for point in (self.slice_point, self.upper_limit, self.lower_limit) if point is not None]
         several = (*self.cord_points, *self.removed_bodies, *self.anterior_points, *self.posterior_points)
-        return [*single, *several, *(mark.position for mark in self.bodies)]
+        marks: tuple[BodyMark | CornerMark, ...] = (*self.bodies, *self.corners)
+        return [*single, *several, *self.cord_edge_points, *(mark.position for mark in marks)]
+
+    @property
+    def cord_edge_points(self) -> tuple[Point, ...]:
+        return (*self.cord_anterior_points, *self.cord_posterior_points)

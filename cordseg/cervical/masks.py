@@ -5,9 +5,11 @@ from scipy import ndimage
 
 from cordseg.cervical import curves
 from cordseg.cervical.anatomy import Anatomy, Edges
-from cordseg.cervical.plane import Plane
-from cordseg.cervical.segments import CANAL_SEGMENT, CORD_SEGMENT, body_segment, disc_segment
+from cordseg.cervical.plane import Plane, finite
+from cordseg.cervical.segments import CANAL_SEGMENT, CORD_SEGMENT, SIGNAL_CHANGE_SEGMENT, body_segment, disc_segment
+from cordseg.edited_mask import EditedMask
 from cordseg.errors import RefusedError
+from cordseg.image import Image
 from cordseg.result import Segmentation
 
 PATH_SMOOTHING_MM = 5.0
@@ -32,6 +34,7 @@ def rasterise(anatomy: Anatomy) -> Segmentation:
         shapes.append((body_segment(body.name, value), body.outline))
     for value, disc in enumerate(anatomy.discs, len(anatomy.bodies) + 1):
         shapes.append((disc_segment(disc.name, value), disc.outline))
+    shapes += [(SIGNAL_CHANGE_SEGMENT, curves.band(s.edges.anterior, s.edges.posterior)) for s in anatomy.lesions]
 
     pictures = np.zeros((shapes[-1][0].layer + 1, *plane.pixels.shape), np.uint8)
     for segment, outline in reversed(shapes):  # where a disc and a body overlap, the body wins
@@ -39,7 +42,18 @@ def rasterise(anatomy: Anatomy) -> Segmentation:
     layers = tuple(np.zeros(plane.stack.image.shape, np.uint8, order="F") for _ in pictures)
     for layer, picture in zip(layers, pictures, strict=True):
         plane.stack.view(layer)[_nearest_slices(plane), np.arange(len(picture))] = picture
-    return Segmentation(layers, tuple(segment for segment, _ in shapes))
+    return Segmentation(layers, tuple(dict.fromkeys(segment for segment, _ in shapes)))
+
+
+def mask_from_image(name: str, mask: Image, scan: Image) -> EditedMask:
+    """Another tool's mask or map of probabilities, on any grid. What is over half of its greatest value is inside."""
+    values = finite(mask.voxels)
+    stored = EditedMask.from_array(name, values > max(values.max() / 2, 0), mask.to_ras)
+    if not stored.on_grid(scan.shape, scan.to_ras).any():
+        raise RefusedError(
+            f"The mask of the {name.lower()} is empty, or lies outside the scan. Use one made from this scan."
+        )
+    return stored
 
 
 def _nearest_slices(plane: Plane) -> np.ndarray:
@@ -51,7 +65,7 @@ def edges_from_mask(mask: np.ndarray, plane: Plane, path: np.ndarray) -> Edges:
 
     Holes and small islands are ignored. Where the mask is interrupted, so are the edges' points.
     """
-    picture = _without_strays(_section(mask, plane))
+    picture = _without_strays(section(mask, plane))
     axis = curves.smooth(curves.resample(path, 1.0), PATH_SMOOTHING_MM)
     along = np.arange(-REACH_MM, curves.arc_length(axis)[-1] + REACH_MM, STEP_MM)
     step = plane.pixel_mm.min() / SAMPLES_PER_PIXEL
@@ -78,7 +92,21 @@ def edges_from_mask(mask: np.ndarray, plane: Plane, path: np.ndarray) -> Edges:
     return Edges(*np.concatenate(pieces, 1))
 
 
-def _section(mask: np.ndarray, plane: Plane) -> np.ndarray:
+def patches(mask: np.ndarray, plane: Plane, path: np.ndarray) -> list[Edges]:
+    """The front and back edge of each island that a mask has on the midsagittal surface, however small."""
+    islands, count = ndimage.label(section(mask, plane), np.ones((3, 3)))
+    found = []
+    for island in range(1, count + 1):
+        along_mm, across_mm = curves.locate(path, np.argwhere(islands == island) * plane.pixel_mm)
+        half_mm = plane.pixel_mm.max() / 2
+        rows_mm = np.linspace(along_mm.min() - half_mm, along_mm.max() + half_mm, 2 + int(np.ptp(along_mm)))
+        beside = np.abs(along_mm - rows_mm[:, None]) <= 2 * half_mm
+        sides_mm = [side * (np.where(beside, side * across_mm, -np.inf).max(1) + half_mm) for side in (-1, 1)]
+        found.append(Edges(*curves.place(path, rows_mm, np.array(sides_mm))))
+    return found
+
+
+def section(mask: np.ndarray, plane: Plane) -> np.ndarray:
     """The mask on the midsagittal surface. A row that is empty there is taken from the slice where it is fullest."""
     volume = plane.stack.view(np.asarray(mask, bool))
     rows, slices = np.arange(volume.shape[1]), _nearest_slices(plane)

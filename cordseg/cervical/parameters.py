@@ -29,21 +29,21 @@ class Parameters(BaseParameters):
     cord_flattening_percent: float = parameter(
         12.0,
         "Cord flattening",
-        "Kang grade 2: the cord there is also this much thinner than expected.",
+        "Kang grade 2: a pressed cord is this much thinner than its references (MSCC).",
         unit="%",
         limits=(1, 60),
     )
     signal_rise_percent: float = parameter(
         25.0,
         "Cord signal rise",
-        "Kang grade 3: the cord there is also this much brighter than above and below.",
+        "Signal change, and with compression Kang grade 3: the cord is this much brighter than above and below.",
         unit="%",
         limits=(5, 200),
     )
     mismatch_percent: float = parameter(
         70.0,
         "Cord-canal mismatch",
-        "The cord takes at least this share of the canal's depth at an uncompressed level.",
+        "The cord takes at least this share of the canal's depth at uncompressed bodies.",
         unit="%",
         limits=(40, 100),
         rare=True,

@@ -7,24 +7,31 @@ from functools import cached_property
 import numpy as np
 
 from cordseg.cervical import curves, quality
-from cordseg.cervical.anatomy import Anatomy, Body, Disc, Edges
+from cordseg.cervical.anatomy import Anatomy, Body, Disc, Edges, Lesion
+from cordseg.cervical.bending import with_cord_points
+from cordseg.cervical.corners import with_corners, with_painted
 from cordseg.cervical.corrections import Corrections
+from cordseg.cervical.lesions import measured_lesions
 from cordseg.cervical.levels import levels_of
-from cordseg.cervical.masks import edges_from_mask
-from cordseg.cervical.measures import measure
+from cordseg.cervical.masks import edges_from_mask, mask_from_image, patches, section
+from cordseg.cervical.measures import Measures, measure
+from cordseg.cervical.measures.rows import POSITION_COLUMNS
 from cordseg.cervical.naming import name_bodies
 from cordseg.cervical.parameters import Parameters
 from cordseg.cervical.plane import SagittalStack
-from cordseg.cervical.result import CervicalResult
+from cordseg.cervical.result import CervicalResult, Place
 from cordseg.cervical.robust.method import Robust, faces_backwards
-from cordseg.cervical.segments import CANAL, CORD
-from cordseg.cervical.stages import Canal, Located, Method, VertebralColumn
+from cordseg.cervical.segments import CANAL, CORD, SIGNAL_CHANGE
+from cordseg.cervical.stages import Canal, Doubt, Located, Method, VertebralColumn
+from cordseg.edited_mask import EditedMask
 from cordseg.errors import RefusedError
-from cordseg.image import Image, Images, Point, as_images, main_image
+from cordseg.image import Image, Images, Point, as_images, as_point, main_image
 from cordseg.stage_cache import StageCache
 
 AUTOMATIC, DEFAULTS = Corrections(), Parameters()
 SHORTEST_STRETCH_MM = 5
+MASK_IMAGES = {"cord_mask": CORD, "canal_mask": CANAL}
+"""The images that may come with the scan, and the segment that each is a mask of."""
 
 
 class Pipeline:
@@ -40,6 +47,10 @@ class Pipeline:
             from cordseg.cervical.published.method import Published
 
             self._method = Published(parameters)
+        self._given = {
+            segment: self.images[name].slabs[0] for name, segment in MASK_IMAGES.items() if name in self.images
+        }
+        self._given_masks = [mask_from_image(segment, mask, self.image) for segment, mask in self._given.items()]
         self._keep = StageCache()
 
     def locate(self, corrections: Corrections = AUTOMATIC) -> Located:
@@ -83,14 +94,19 @@ class Pipeline:
         def compute() -> tuple[tuple[Body, ...], tuple[Disc, ...]]:
             names = [(_on_plane(located, [m.position])[0], m.name) for m in corrections.bodies if m.name]
             bodies = name_bodies(column.bodies, names, corrections.shift)
-            return self._method.outline(located, column, bodies) if bodies else ((), ())
+            bodies, discs = self._method.outline(located, column, bodies) if bodies else ((), ())
+            painted = {mask.name: section(self._on_grid(mask), located.plane) for mask in corrections.column_masks}
+            corners = [(_on_plane(located, [mark.position])[0], mark.corner) for mark in corrections.corners]
+            return with_corners(*with_painted(bodies, discs, painted, located.plane.pixel_mm), corners)
 
-        return self._keep("vertebrae", (column, corrections.bodies, corrections.shift), compute)
+        inputs = (column, corrections.bodies, corrections.shift, corrections.column_masks, corrections.corners)
+        return self._keep("vertebrae", inputs, compute)
 
     def anatomy(self, corrections: Corrections = AUTOMATIC) -> Anatomy:
         """Everything found, cut to the canal's limits."""
         located, canal, (bodies, discs) = self.locate(corrections), self.canal(corrections), self.vertebrae(corrections)
-        chosen = (corrections.upper_limit, corrections.lower_limit)
+        chosen, masks = (corrections.upper_limit, corrections.lower_limit), self._masks(corrections)
+        cord_points = corrections.cord_anterior_points, corrections.cord_posterior_points
 
         def compute() -> Anatomy:
             path = located.path
@@ -104,52 +120,96 @@ class Pipeline:
                 )
             limits = curves.place(path, along_mm)
             edges = {CANAL: canal.edges, CORD: self._method.cord(located, canal, limits)}
-            for mask in corrections.masks:
-                on_grid = mask.on_grid(self.image.shape, self.image.to_ras)
-                edges[mask.name] = edges_from_mask(on_grid, located.plane, path)
-            sac, cord = (_cut(edges[name], path, along_mm) for name in (CANAL, CORD))
-            return Anatomy(located.plane, path, sac, cord, bodies, discs, limits)
+            for name in edges.keys() & masks.keys():
+                edges[name] = edges_from_mask(self._on_grid(masks[name]), located.plane, path)
+            anterior, posterior = (_on_plane(located, side) for side in cord_points)
+            pinned = with_cord_points(path, edges[CORD], edges[CANAL], anterior, posterior)
+            cord, sac = (_cut(each, path, along_mm) for each in pinned)
+            # Whoever outlines the cord, or marks its edge in a grazed stretch, says that it is to be measured.
+            grazed = tuple(
+                stretch
+                for stretch in self._judged(corrections).grazed
+                if CORD not in masks and quality.unsettled(path, stretch, np.vstack([anterior, posterior])).all()
+            )
+            lesions = self._lesions(corrections, cord)
+            return Anatomy(located.plane, path, sac, cord, bodies, discs, limits, lesions, grazed)
 
-        return self._keep("anatomy", (canal, bodies, chosen, corrections.masks), compute)
+        return self._keep("anatomy", (canal, bodies, chosen, corrections.masks, cord_points), compute)
 
     def run(self, corrections: Corrections = AUTOMATIC) -> CervicalResult:
         """The anatomy, its measures and every doubt about them."""
-        named_by_user = any(mark.name for mark in corrections.bodies)
-        # Whether this is a cervical T2 scan is a fact about the scan, so the default method judges it for both.
-        unsuitable = (self._second_opinion or self).locate(corrections).unsuitable
-        if unsuitable and not (corrections.cord_points or named_by_user or corrections.masks):
-            raise RefusedError(f"{unsuitable[0]} If it is a cervical T2 scan, mark one point on the cord.")
+        named_by_user, masks = any(mark.name for mark in corrections.bodies), self._masks(corrections)
+        judged = self._judged(corrections)
+        if judged.unsuitable and not (corrections.cord_points or named_by_user or masks):
+            raise RefusedError(f"{judged.unsuitable[0]} If it is a cervical T2 scan, mark one point on the cord.")
         located, column, anatomy = self.locate(corrections), self.column(corrections), self.anatomy(corrections)
-        measures = measure(anatomy, self.parameters, corrections.reference_above, corrections.reference_below)
-        warnings = [
-            *self.image.warnings,
-            *unsuitable,
+        grades = {mark.level.strip().upper(): mark.grade for mark in corrections.grades}
+        measures = measure(anatomy, self.parameters, corrections.reference_above, corrections.reference_below, grades)
+        about_scan = [
+            *(warning for image in (self.image, *self._given.values()) for warning in image.warnings),
+            *judged.unsuitable,
             *located.warnings,
             *(() if named_by_user else column.warnings),
-            *quality.at_levels(anatomy, (*located.places, *column.slips)),
-            *quality.doubts(anatomy, measures, corrections),
-            *measures.warnings,
+        ]
+        doubts = [
+            *map(Doubt, about_scan),
+            *quality.at_levels(anatomy, column.slips),
+            *quality.doubts(anatomy, measures, corrections, masks),
+            *quality.edge_doubts(anatomy, located, corrections, masks),
+            *measures.doubts,
         ]
         if self._second_opinion:
-            other = self._second_opinion.run(replace(corrections, shift=0, reference_above=None, reference_below=None))
-            warnings += [*quality.disagreement(anatomy, measures, other.anatomy, other.measures), *other.warnings]
+            other = self._second_opinion.run(
+                replace(corrections, shift=0, reference_above=None, reference_below=None, grades=())
+            )
+            doubts += quality.disagreement(anatomy, measures, other.anatomy, other.measures)
+            doubts += [
+                Doubt(text, tuple(p.level for p in other.warning_places.get(text, ()))) for text in other.warnings
+            ]
         return CervicalResult(
             images=self.images,
             parameters=self.parameters,
             corrections=corrections,
-            warnings=tuple(dict.fromkeys(warnings)),
+            warnings=tuple(dict.fromkeys(doubt.sentence for doubt in doubts)),
             tables=measures.tables,
             summary=measures.summary,
             anatomy=anatomy,
             measures=measures,
+            masks=tuple(masks.values()),
+            warning_places={doubt.sentence: places for doubt in doubts if (places := _places(doubt, measures))},
         )
+
+    def _judged(self, corrections: Corrections) -> Located:
+        """For both methods, the default one says if the scan is suitable, and where its cord is bright or grazed."""
+        return (self._second_opinion or self).locate(corrections)
+
+    def _lesions(self, corrections: Corrections, cord: Edges) -> tuple[Lesion, ...]:
+        """Those that the user painted, or else the suspects that are bright enough."""
+        located = self.locate(corrections)
+        plane, path = located.plane, located.path
+        if painted := self._masks(corrections).get(SIGNAL_CHANGE):
+            return tuple(measured_lesions(plane, path, cord, patches(self._on_grid(painted), plane, path)))
+        suspects = measured_lesions(plane, path, cord, self._judged(corrections).bright)
+        return tuple(each for each in suspects if 100 * (each.ratio - 1) >= self.parameters.signal_rise_percent)
+
+    def _masks(self, corrections: Corrections) -> dict[str, EditedMask]:
+        """By segment. One that the user edited goes before one that came with the scan."""
+        return {mask.name: mask for mask in (*self._given_masks, *corrections.masks)}
+
+    def _on_grid(self, mask: EditedMask) -> np.ndarray:
+        return mask.on_grid(self.image.shape, self.image.to_ras)
 
     @cached_property
     def _second_opinion(self) -> "Pipeline | None":
         """The paper's method has no measure of its own confidence, so the default method checks it."""
         if self.parameters.method == DEFAULTS.method:
             return None
-        return Pipeline(self.image, replace(self.parameters, method=DEFAULTS.method))
+        return Pipeline(self.images, replace(self.parameters, method=DEFAULTS.method))
+
+
+def _places(doubt: Doubt, measures: Measures) -> tuple[Place, ...]:
+    rows = (row for row in measures.tables["measurements"] if row["level"] in doubt.levels)
+    return tuple(Place(str(row["level"]), as_point(np.array([row[name] for name in POSITION_COLUMNS]))) for row in rows)
 
 
 def _on_plane(located: Located, points: Sequence[Point]) -> np.ndarray:

@@ -1,17 +1,18 @@
 """Checks that hold for either method: can the scan be used, and is what was found a plausible neck?"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
-from scipy import ndimage
 
 from cordseg.cervical import curves
 from cordseg.cervical.anatomy import Anatomy, Body, Disc
 from cordseg.cervical.corrections import Corrections
 from cordseg.cervical.levels import C2, C7, NAMES
 from cordseg.cervical.measures import Measures
+from cordseg.cervical.measures.rows import GRAZED, UNREACHED
 from cordseg.cervical.plane import SagittalStack
-from cordseg.cervical.stages import Places
+from cordseg.cervical.segments import CANAL, CORD
+from cordseg.cervical.stages import Doubt, Located, Places
 from cordseg.errors import RefusedError
 from cordseg.image import Point
 
@@ -23,13 +24,10 @@ OUTSIDE_MM = 20
 
 DEEPEST_CORD_MM, DEEPEST_CANAL_MM = 11.0, 19.5
 """Over five deviations above the healthy means from C3 down."""
-THIN_SHARE, FREE_SPACE_MM = 0.6, 3.0
-"""With this much CSF left nothing presses the cord, so it should keep this share of its usual depth."""
 TOUCHING_MM, DEEP_FLUID_MM, PUSHED_ROWS = 0.3, 4.0, 4
 """Blood or pus behind the sac is as bright as CSF, but presses the cord forward over two levels or more."""
-FAINT_STEP, FAINT_LENGTH_MM = 0.1, 12
-"""An edge is faint where the signal falls by less than this share of the cord's, on average over this length."""
-CORRECTED_REACH_MM = 12
+CORRECTED_REACH_MM = 8
+"""A user's point settles the doubts of its own kind this far along the cord, and no others."""
 APART_MM, DISC_APART_MM = 2.0, 5.0
 
 
@@ -60,75 +58,114 @@ def check_points(stack: SagittalStack, points: Sequence[Point]) -> None:
             )
 
 
-def at_levels(anatomy: Anatomy, places: Places) -> Iterator[str]:
+def at_levels(anatomy: Anatomy, places: Places) -> Iterator[Doubt]:
     """Each sentence once, with the names of the bodies or discs level with its points."""
+    for sentence in dict.fromkeys(sentence for _, sentence in places):
+        points = np.array([point for point, other in places if other == sentence])
+        yield from _about(sentence, _names_at(anatomy, curves.locate(anatomy.path, points)[0]))
+
+
+def _names_at(anatomy: Anatomy, along_mm: np.ndarray) -> list[str]:
     levels: list[Body | Disc] = [*anatomy.bodies, *anatomy.discs]
     if not levels:
-        return
+        return []
     levels_mm = curves.locate(anatomy.path, np.array([level.centre for level in levels]))[0]
-    names: dict[str, list[str]] = {}
-    for point, sentence in places:
-        away_mm = np.abs(levels_mm - curves.locate(anatomy.path, point)[0])
-        names.setdefault(sentence, []).append(levels[away_mm.argmin()].name)
-    yield from (sentence.format(_listed(where)) for sentence, where in names.items())
+    return [levels[n].name for n in np.abs(np.sort(along_mm)[:, None] - levels_mm).argmin(1)]
 
 
-def doubts(anatomy: Anatomy, measures: Measures, corrections: Corrections) -> Iterator[str]:
-    """Each says where to look."""
+def _about(sentence: str, names: Iterable[str]) -> Iterator[Doubt]:
+    if levels := tuple(dict.fromkeys(map(str, names))):
+        yield Doubt(sentence.format(_listed(levels)), levels)
+
+
+def unsettled(path: np.ndarray, doubted: np.ndarray, settling: np.ndarray) -> np.ndarray:
+    """For each doubted plane point, whether it is out of the reach of all the user's."""
+    doubted_mm, settling_mm = (curves.locate(path, points)[0] for points in (doubted, settling))
+    return (np.abs(doubted_mm[:, None] - settling_mm) > CORRECTED_REACH_MM).all(1)
+
+
+def doubts(anatomy: Anatomy, measures: Measures, corrections: Corrections, masked: Collection[str]) -> Iterator[Doubt]:
+    """Each says where to look. `masked` names the segments that were given, not found."""
+    limits = corrections.upper_limit, corrections.lower_limit
     if not anatomy.bodies:
-        if corrections.upper_limit is None or corrections.lower_limit is None:
-            yield "No vertebra could be named. Name one body, or set the canal's upper and lower limits."
+        if None in limits:
+            yield Doubt("No vertebra could be named. Name one body, or set the canal's upper and lower limits.")
         return
     top, bottom = anatomy.bodies[0].levels, anatomy.bodies[-1].levels
     if top and bottom and (top[0] > C2 or bottom[-1] < C7):
-        yield f"Only {NAMES[top[0] - 1]} to {NAMES[bottom[-1] - 1]} were found. Check the names and the limits."
+        yield Doubt(f"Only {NAMES[top[0] - 1]} to {NAMES[bottom[-1] - 1]} were found. Check the names and the limits.")
     rows = measures.tables["measurements"][1:-1]
-    names = np.array([row["level"] for row in rows])
+    names, notes = (np.array([row[key] for row in rows], object) for key in ("level", "note"))
     keys = ("cord_ap_mm", "canal_ap_mm", "csf_anterior_mm", "csf_posterior_mm")
     cord_mm, canal_mm, front_mm, behind_mm = (np.array([row[key] for row in rows], float) for key in keys)
-    measured = ~np.isnan(cord_mm)
-    if not measured.all() and corrections.upper_limit is None and corrections.lower_limit is None:
-        yield f"The cord could not be followed at {_listed(names[~measured])}. Mark a point on it there."
-    if not measured.any() or corrections.masks:
-        return
-    thin = (cord_mm < THIN_SHARE * np.nanpercentile(cord_mm, 80)) & (canal_mm - cord_mm > FREE_SPACE_MM)
+    reached = notes != UNREACHED
+    cut_off = (limits[0] is not None) & ~reached.cumsum().astype(bool)
+    cut_off |= (limits[1] is not None) & ~reached[::-1].cumsum().astype(bool)[::-1]
     pushed = (front_mm < TOUCHING_MM) & (behind_mm > DEEP_FLUID_MM)
-    pushed &= pushed.sum() >= PUSHED_ROWS
     for where, sentence in (
-        (pushed, "The cord lies against the front of the canal at {}. The fluid behind it may be outside the sac."),
-        (thin, "The cord is thin at {} although CSF surrounds it. It may leave the slice, or hold a bright lesion."),
-        (cord_mm > DEEPEST_CORD_MM, "The cord is unusually deep at {}. It may be swollen, or its edges may hold CSF."),
-        (canal_mm > DEEPEST_CANAL_MM, "The canal is unusually deep at {}. Its edges may hold fat, blood or bone."),
+        (~reached & ~cut_off, "The cord could not be followed at {}. Mark a point on it there."),
+        (
+            notes == GRAZED,
+            "The slice only grazes the cord at {}, so it is not measured there. Use another slice or, if the cord is "
+            "really this thin, mark its edges.",
+        ),
+        (
+            pushed & (pushed.sum() >= PUSHED_ROWS) & (CANAL not in masked),
+            "The cord lies against the front of the canal at {}. The fluid behind it may be outside the sac: check the "
+            "canal's back edge.",
+        ),
+        (
+            (cord_mm > DEEPEST_CORD_MM) & (CORD not in masked),
+            "The cord is unusually deep at {}. It may be swollen: check that its edges hold no CSF.",
+        ),
+        (
+            (canal_mm > DEEPEST_CANAL_MM) & (CANAL not in masked),
+            "The canal is unusually deep at {}. Check that its edges hold no fat, blood or bone.",
+        ),
     ):
-        if where.any():
-            yield sentence.format(_listed(names[where]))
-    yield from _faint_edges(anatomy, corrections)
+        yield from _about(sentence, names[where])
 
 
-def _faint_edges(anatomy: Anatomy, corrections: Corrections) -> Iterator[str]:
-    plane, path = anatomy.plane, anatomy.path
-    centres_mm = curves.locate(path, np.array([body.centre for body in anatomy.bodies]))[0]
-    along_mm = np.arange(*np.clip(centres_mm[[0, -1]], *curves.locate(path, anatomy.limits)[0]))
-    if not len(along_mm):
-        return
-    spine = plane.sample(curves.place(path, along_mm[:, None], np.arange(-25.0, 15)))
-    cord = np.median(plane.sample(curves.place(path, along_mm))) - np.percentile(spine, 2)
-    for side, edge, points, outward in (
-        ("front", anatomy.canal.anterior, corrections.anterior_points, -1),
-        ("back", anatomy.canal.posterior, corrections.posterior_points, 1),
+def edge_doubts(
+    anatomy: Anatomy, located: Located, corrections: Corrections, masked: Collection[str]
+) -> Iterator[Doubt]:
+    """The method's own, from the middle of the first body to that of the last, but for those that the user settled."""
+    path, unsure = anatomy.path, located.unsure
+    span_mm = curves.locate(path, anatomy.limits)[0]
+    if anatomy.bodies:
+        ends = np.array([anatomy.bodies[0].centre, anatomy.bodies[-1].centre])
+        span_mm = curves.locate(path, ends)[0].clip(*span_mm)
+    on_cord = corrections.cord_edge_points
+    for segment, doubted, points, sentence in (
+        (
+            CORD,
+            located.weak,
+            (*corrections.cord_points, *on_cord),
+            "No cord is seen in the outline at {}. Mark it there.",
+        ),
+        (CORD, unsure.cord, on_cord, "The cord's edges are faint at {}. Check them there."),
+        (
+            CANAL,
+            unsure.canal_front,
+            corrections.anterior_points,
+            "The canal's front edge is faint at {}. Check it there.",
+        ),
+        (
+            CANAL,
+            unsure.canal_back,
+            corrections.posterior_points,
+            "The canal's back edge is faint at {}. Check it there.",
+        ),
     ):
-        across_mm = curves.offsets(path, edge, along_mm) + outward * np.array([[-0.75], [0.75]])
-        inside, outside = plane.sample(curves.place(path, along_mm, across_mm))
-        faint = ndimage.uniform_filter1d(inside - outside, FAINT_LENGTH_MM) < FAINT_STEP * cord
-        corrected_mm = curves.locate(path, plane.stack.from_ras(np.reshape(points, (-1, 3))))[0]
-        faint &= (np.abs(along_mm[:, None] - corrected_mm) > CORRECTED_REACH_MM).all(1)
-        if faint.any():
-            nearest = np.unique(np.abs(along_mm[faint, None] - centres_mm).argmin(1))
-            where = _listed([anatomy.bodies[index].name for index in nearest])
-            yield f"The canal's {side} edge is faint at {where}. Check it there."
+        settling = anatomy.plane.stack.from_ras(np.reshape(points, (-1, 3)))
+        along_mm = curves.locate(path, doubted[unsettled(path, doubted, settling)])[0]
+        along_mm = along_mm[along_mm == along_mm.clip(*span_mm)]
+        if segment not in masked and len(along_mm):
+            names = _names_at(anatomy, along_mm)
+            yield from _about(sentence, names) if names else [Doubt(sentence.format("an unnamed level"))]
 
 
-def disagreement(anatomy: Anatomy, measures: Measures, other: Anatomy, other_measures: Measures) -> Iterator[str]:
+def disagreement(anatomy: Anatomy, measures: Measures, other: Anatomy, other_measures: Measures) -> Iterator[Doubt]:
     """Where the published method, which has no measure of its own confidence, differs from the default."""
     path = other.path
     along_mm = np.arange(*curves.locate(path, other.limits)[0])
@@ -136,13 +173,14 @@ def disagreement(anatomy: Anatomy, measures: Measures, other: Anatomy, other_mea
     discs = {disc.name: disc.centre for disc in anatomy.discs}
     renamed = [d.name for d in other.discs if not np.hypot(*discs.get(d.name, np.inf) - d.centre) <= DISC_APART_MM]
     if np.percentile(np.abs(middle_mm), 90) > APART_MM:
-        yield "The published and the robust method place the cord differently. Check its whole course."
+        yield Doubt("The published and the robust method place the cord differently. Check its whole course.")
     if renamed:
-        yield f"The published and the robust method disagree about {_listed(renamed)}. Check the names."
+        yield from _about("The published and the robust method disagree about {}. Check the names.", renamed)
     elif measures.summary["compressed_levels"] != other_measures.summary["compressed_levels"]:
         levels = {n for m in (measures, other_measures) for n in str(m.summary["compressed_levels"] or "").split()}
-        yield f"The published and the robust method grade {_listed(sorted(levels))} differently. Check the edges there."
+        sentence = "The published and the robust method grade {} differently. Check the edges there."
+        yield from _about(sentence, sorted(levels))
 
 
-def _listed(names: Sequence[str] | np.ndarray) -> str:
+def _listed(names: Sequence[str]) -> str:
     return ", ".join(names)

@@ -1,16 +1,25 @@
 """The names, colours and codes of the cervical workflow's segments."""
 
-from cordseg.codes import ANATOMY, SPINAL_CORD, Coding, snomed
+from cordseg.codes import ALTERED, ANATOMY, SPINAL_CORD, Code, Coding, snomed
 from cordseg.result import Segment
 
-CORD, CANAL = "Spinal cord", "Spinal canal"
+CORD, CANAL, SIGNAL_CHANGE = "Spinal cord", "Spinal canal", "Signal change"
 COLUMN_LAYER = 2
 
 # From Okabe and Ito's palette, whose colours stay apart under the common colour blindnesses.
 CORD_COLOUR, CANAL_COLOUR, BODY_COLOUR, DISC_COLOUR = (230, 159, 0), (86, 180, 233), (0, 158, 115), (204, 121, 167)
+SIGNAL_CHANGE_COLOUR = (240, 228, 66)
 
 CORD_SEGMENT = Segment(CORD, 0, 1, CORD_COLOUR, Coding(ANATOMY, SPINAL_CORD))
 CANAL_SEGMENT = Segment(CANAL, 1, 1, CANAL_COLOUR, Coding(ANATOMY, snomed(61853006, "Vertebral canal")))
+SIGNAL_CHANGE_SEGMENT = Segment(
+    SIGNAL_CHANGE,
+    3,
+    1,
+    SIGNAL_CHANGE_COLOUR,
+    Coding(ALTERED, Code("RADLEX", "RID39467", "T2 Hyperintensity"), SPINAL_CORD),
+)
+"""A result holds it only if the cord is bright somewhere."""
 
 BODY_CODES = {
     "C2": 39976000,
@@ -49,5 +58,6 @@ SEGMENTS = (
     CANAL_SEGMENT,
     *(body_segment(name, value) for value, name in enumerate(BODY_CODES, 1)),
     *(disc_segment(name, value) for value, name in enumerate(DISC_CODES, len(BODY_CODES) + 1)),
+    SIGNAL_CHANGE_SEGMENT,
 )
-"""Those of a whole neck with no fused block."""
+"""Those of a whole neck with no fused block, and with a lesion."""

@@ -1,8 +1,8 @@
 """The stages that a method fills in. `Pipeline` runs them in this order, and reruns only what a correction reaches."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,6 +13,21 @@ Places = tuple[tuple[np.ndarray, str], ...]
 """Doubts at plane points, each a sentence whose {} takes the final name of the level there."""
 
 
+class Doubt(NamedTuple):
+    """A warning, and the names of the levels that it is about."""
+
+    sentence: str
+    levels: tuple[str, ...] = ()
+
+
+class Unsure(NamedTuple):
+    """The points of the path, each shape (n, 2), beside which an edge is in doubt."""
+
+    canal_front: np.ndarray = np.empty((0, 2))
+    cord: np.ndarray = np.empty((0, 2))
+    canal_back: np.ndarray = np.empty((0, 2))
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Located:
     """The midsagittal image and the cord's path in it. A method's subclass carries what its later stages need."""
@@ -20,7 +35,13 @@ class Located:
     plane: Plane
     path: np.ndarray
     warnings: tuple[str, ...] = ()
-    places: Places = ()
+    bright: tuple[Edges, ...] = ()
+    """The stretches of cord that look like lesions."""
+    grazed: tuple[np.ndarray, ...] = ()
+    """See `Anatomy.grazed`."""
+    unsure: Unsure = field(default_factory=Unsure)
+    weak: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
+    """The points of the path that may not be in the cord at all."""
     unsuitable: tuple[str, ...] = ()
     """Why this does not look like a cervical T2 scan. It is refused, unless the user has marked it."""
 

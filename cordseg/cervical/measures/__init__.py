@@ -2,6 +2,7 @@
 
 from cordseg.cervical.measures.healthy import HEALTHY, HEALTHY_SOURCE
 from cordseg.cervical.measures.profile import Caliper
-from cordseg.cervical.measures.tables import COLUMNS, Measures, measure
+from cordseg.cervical.measures.rows import COLUMNS
+from cordseg.cervical.measures.tables import Measures, measure
 
 __all__ = ["COLUMNS", "HEALTHY", "HEALTHY_SOURCE", "Caliper", "Measures", "measure"]

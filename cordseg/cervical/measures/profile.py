@@ -3,21 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from cordseg.cervical import curves
 from cordseg.cervical.anatomy import Anatomy, Edges
+from cordseg.cervical.lesions import STEP_MM, core_signal
 from cordseg.errors import RefusedError
 
-STEP_MM = 0.5
 AXIS_SMOOTHING_MM = 5.0
 """Enough that a dent in one edge does not turn the calipers."""
 GAP_MM = 4.0
 """Where an edge's points lie further apart than this, as in an interrupted mask, nothing is measured."""
-CORE_SHARES = np.linspace(0.3, 0.7, 5)
-"""The cord's signal is read in the middle of its depth, clear of CSF."""
-SIGNAL_LENGTH_MM = 3.5
-"""And averaged over this length."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +34,8 @@ class Profile:
     edges_mm: np.ndarray
     """Across the axis: the front of the canal, the front and back of the cord, the back of the canal; shape (4, n)."""
     signal: np.ndarray
+    grazed_mm: np.ndarray
+    """Where on the axis each grazed stretch starts and ends, shape (n, 2). It has no samples."""
 
     @property
     def cord_mm(self) -> np.ndarray:
@@ -69,6 +66,9 @@ class Profile:
     def covers(self, along_mm: float) -> bool:
         return bool(abs(self.along_mm[self.nearest(along_mm)] - along_mm) <= STEP_MM)
 
+    def grazes(self, along_mm: np.ndarray | float) -> np.ndarray:
+        return _within(along_mm, self.grazed_mm)
+
     def value(self, values: np.ndarray, along_mm: float) -> float:
         """One of the profile's quantities between its samples."""
         return float(np.interp(along_mm, self.along_mm, values))
@@ -96,12 +96,21 @@ def profile_of(anatomy: Anatomy) -> Profile:
             [[-np.inf, positions.min() - STEP_MM], positions[order], [positions.max() + STEP_MM, np.inf]]
         )
         known &= np.diff(posts)[np.searchsorted(posts, along) - 1] <= GAP_MM
+    grazed_mm = curves.locate(axis, np.reshape([points[[0, -1]] for points in anatomy.grazed], (-1, 2, 2)))[0]
+    if known.sum() >= 2 > (known := known & ~_within(along, grazed_mm)).sum():
+        raise RefusedError(
+            "The slice only grazes the cord, so nothing can be measured. Use the slice through its middle, or mark "
+            "the cord's edges to have it measured as it is."
+        )
     if known.sum() < 2:
         raise RefusedError("There is no cord and canal between the upper and lower limits. Move the limits apart.")
     along, edges = along[known], np.array(offsets)[:, known]
-    core = curves.place(axis, along, edges[1] + CORE_SHARES[:, None] * (edges[2] - edges[1]))
-    signal = ndimage.uniform_filter1d(anatomy.plane.sample(core).mean(0, float), round(SIGNAL_LENGTH_MM / STEP_MM))
-    return Profile(axis, along, edges, signal)
+    return Profile(axis, along, edges, core_signal(anatomy.plane, axis, along, *edges[1:3]), grazed_mm)
+
+
+def _within(along_mm: np.ndarray | float, stretches_mm: np.ndarray) -> np.ndarray:
+    along_mm = np.asarray(along_mm)[..., None]
+    return np.asarray(((along_mm >= stretches_mm[:, 0]) & (along_mm <= stretches_mm[:, 1])).any(-1))
 
 
 def _axis(cord: Edges) -> np.ndarray:

@@ -1,36 +1,27 @@
-"""Gather the measures into the tables and the summary."""
+"""Gather the levels' rows into the tables and the summary."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
 from cordseg.cervical.anatomy import Anatomy
-from cordseg.cervical.levels import C2, T1
-from cordseg.cervical.measures import grading
 from cordseg.cervical.measures.levels import Level, cobb, k_line, levels_along
-from cordseg.cervical.measures.profile import GAP_MM, Caliper, Profile, profile_of
+from cordseg.cervical.measures.profile import GAP_MM, Caliper, profile_of
+from cordseg.cervical.measures.rows import LevelSheet, rounded
 from cordseg.cervical.parameters import Parameters
+from cordseg.cervical.stages import Doubt
 from cordseg.result import Cell, Table
 
 UNNAMED = "Narrowest point"
 """The `level` of the only row when no body is named."""
-ZONE_REACH_MM = 25.0
-"""Further than this from every named level, a point has no level."""
-T1_LOWER_HALF_MM = 12.0
-"""T1 is there to bound C7-T1. Below its middle the cord often fades out of the slice, which would pass for a dent."""
 OVERLAP_MM = 1.0
 """A cord that leaves its canal by more than this is not a matter of rounding."""
-
-NARROWEST_COLUMNS = ("distance_mm", "cord_ap_mm", "canal_ap_mm", "space_available_mm", "signal_ratio")
-COMPRESSION_COLUMNS = ("mcc_percent", "mscc_percent", "reference_above", "reference_below")
-COLUMNS = (
-    *("level", "kind", "distance_mm", "cord_ap_mm", "canal_ap_mm", "csf_anterior_mm", "csf_posterior_mm"),
-    *("space_available_mm", "occupation_percent", *COMPRESSION_COLUMNS, "kang_grade", "csf_lost_percent"),
-    *("cord_flattening_percent", "signal_rise_percent", "signal_ratio", "body_ap_mm", "canal_body_ratio"),
-    *("disc_height_mm", "listhesis_mm"),
-)
-DECIMALS = 2
+MISMATCH_BODIES = ("C3", "C7")
+"""Where no level is compressed, the cord's share of the canal is taken at these."""
+Rows = Sequence[Mapping[str, Any]]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -40,10 +31,14 @@ class Measures:
     tables: dict[str, Table]
     """`measurements`, a row for each body and disc, and `profile`, a row for each half millimetre."""
     summary: dict[str, Cell]
-    warnings: tuple[str, ...]
+    doubts: tuple[Doubt, ...]
     calipers: tuple[Caliper, ...]
-    """One for each level between the limits, from the top."""
+    """One for each level between the limits, from the top, at the level's own point."""
+    least_calipers: tuple[Caliper, ...]
+    """For the same levels: the canal where it is narrowest, and the cord where it is thinnest."""
     narrowest: Caliper
+    lesions_mm: tuple[float, ...]
+    """The middle of each lesion, as the profile's `distance_mm`."""
     cobb_lines: np.ndarray | None
     """The front and back corner of the lower end plates of C2 and C7, shape (2, 2, 2)."""
     k_line: np.ndarray | None
@@ -52,172 +47,129 @@ class Measures:
     """The point of the canal's front that comes nearest to the K-line, and the point of the line opposite."""
 
 
-class _Sheet:
-    """What every row is read from."""
-
-    def __init__(self, profile: Profile, levels: list[Level], parameters: Parameters, chosen: list[str | None]) -> None:
-        self.profile, self.chosen = profile, chosen
-        self.grading = grading.grade(profile, levels, parameters)
-        self.measured = [level for level in levels if profile.covers(level.along_mm)]
-        self.zones = _zones(profile, levels)
-        self.searched = _searched(profile, self.measured)
-        self.worst = {
-            level.name: self.grading.worst(profile.nearest(level.along_mm), self.searched & (self.zones == level.name))
-            for level in self.measured
-        }
-        anterior, posterior = np.maximum(profile.csf_mm, 0)
-        self.quantities = {
-            "distance_mm": profile.distance_mm,
-            "cord_ap_mm": profile.cord_mm,
-            "canal_ap_mm": profile.canal_mm,
-            "csf_anterior_mm": anterior,
-            "csf_posterior_mm": posterior,
-            "space_available_mm": profile.space_mm,
-        }
-        ends = [level for level in self.measured if C2 in level.numbers or level.name == "C7-T1"]
-        if len(ends) == 2 and (usual := self._mean(profile.signal, ends)) > 0:
-            self.quantities["signal_ratio"] = profile.signal / usual
-
-    def deformed(self, level: Level) -> bool:
-        return bool(self.grading.grade[self.worst[level.name]] >= 2)
-
-    def _mean(self, values: np.ndarray, levels: list[Level]) -> float:
-        return fmean(self.profile.value(values, level.along_mm) for level in levels)
-
-    def references(self, level: Level) -> list[Level | None]:
-        """Above and below: the body that the user chose, if it lies on that side, or the nearest uncompressed one."""
-        bodies = [body for body in self.measured if body.kind == "body" and body.name != level.name]
-        above = [body for body in reversed(bodies) if body.along_mm < level.along_mm]
-        below = [body for body in bodies if body.along_mm > level.along_mm]
-        picks = []
-        for side, name in zip((above, below), self.chosen, strict=True):
-            fitting = [body for body in side if body.name == name]
-            fitting += [body for body in side if not self.grading.grade[self.worst[body.name]]]
-            picks.append(fitting[0] if fitting else None)
-        return picks
-
-    def row(self, level: Level) -> dict[str, Cell]:
-        row: dict[str, Cell] = dict.fromkeys(COLUMNS) | {"level": level.name, "kind": level.kind}
-        row |= {name: getattr(level, name) for name in ("body_ap_mm", "disc_height_mm", "listhesis_mm")}
-        if self.profile.covers(level.along_mm):
-            values = {name: self.profile.value(column, level.along_mm) for name, column in self.quantities.items()}
-            cord, canal = values["cord_ap_mm"], values["canal_ap_mm"]
-            row |= {**values, **self._grade(level), **self._compression(level, cord, canal)}
-            if row["kang_grade"] == 0 and canal > 0:
-                row["occupation_percent"] = 100 * cord / canal
-            if level.body_ap_mm:
-                row["canal_body_ratio"] = canal / level.body_ap_mm
-        return {name: _rounded(value) for name, value in row.items()}
-
-    def _grade(self, level: Level) -> dict[str, Cell]:
-        at = self.profile.nearest(level.along_mm) if level.kind == "point" else self.worst[level.name]
-        return {
-            "kang_grade": int(self.grading.grade[at]),
-            "csf_lost_percent": self.grading.csf_lost_percent[at],
-            "cord_flattening_percent": self.grading.flattening_percent[at],
-            "signal_rise_percent": self.grading.signal_rise_percent[at],
-        }
-
-    def _compression(self, level: Level, cord_mm: float, canal_mm: float) -> dict[str, Cell]:
-        above, below = self.references(level)
-        cells: dict[str, Cell] = {
-            "reference_above": above.name if above else None,
-            "reference_below": below.name if below else None,
-        }
-        if used := [reference for reference in (above, below) if reference]:
-            for name, depth, column in (("mcc", canal_mm, "canal_ap_mm"), ("mscc", cord_mm, "cord_ap_mm")):
-                usual = self._mean(self.quantities[column], used)
-                cells[f"{name}_percent"] = 100 * (1 - depth / usual) if usual > 0 else None
-        return cells
-
-    def profile_table(self) -> Table:
-        columns = {"level": [zone or None for zone in self.zones.tolist()]}
-        columns |= {name: values.round(DECIMALS).tolist() for name, values in self.quantities.items()}
-        columns.setdefault("signal_ratio", [None] * len(self.zones))
-        return tuple(dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True))
-
-
-def _zones(profile: Profile, levels: list[Level]) -> np.ndarray:
-    """For each sample, the name of the nearest level, or an empty one."""
-    distances = [np.abs(profile.along_mm - level.along_mm) for level in levels]
-    nearest = np.argmin([*distances, np.full_like(profile.along_mm, ZONE_REACH_MM)], 0)
-    return np.array([*(level.name for level in levels), ""])[nearest]
-
-
-def _searched(profile: Profile, levels: list[Level]) -> np.ndarray:
-    """The samples among which dents and the narrowest point are looked for."""
-    below_t1 = profile.along_mm - next(
-        (level.along_mm for level in levels if level.numbers[:1] == range(T1, T1 + 1)), np.inf
-    )
-    return (below_t1 <= 0) | (below_t1 > T1_LOWER_HALF_MM)
-
-
-def _rounded(value: Cell) -> Cell:
-    return round(float(value), DECIMALS) + 0.0 if isinstance(value, float) else value
-
-
 def measure(
-    anatomy: Anatomy, parameters: Parameters, reference_above: str | None = None, reference_below: str | None = None
+    anatomy: Anatomy,
+    parameters: Parameters,
+    reference_above: str | None = None,
+    reference_below: str | None = None,
+    clinician_grades: Mapping[str, int] | None = None,
 ) -> Measures:
     """Measure square to the cord. The references name the bodies that MCC and MSCC are to be taken against."""
-    profile = profile_of(anatomy)
+    profile, grades = profile_of(anatomy), clinician_grades or {}
     levels = levels_along(anatomy, profile.axis)
     chosen = [name.strip().upper() if name else None for name in (reference_above, reference_below)]
-    sheet = _Sheet(profile, levels, parameters, chosen)
+    sheet = LevelSheet(anatomy, profile, levels, parameters, chosen)
     at = np.where(sheet.searched, profile.canal_mm, np.inf).argmin()
-    point = Level(str(sheet.zones[at]) or UNNAMED, "point", profile.along_mm[at])
-    narrowest = sheet.row(point)
-    rows = tuple(sheet.row(level) for level in levels) or (narrowest,)
+    places = sheet.measured or [Level(UNNAMED, "point", profile.along_mm[at])]
+    rows = tuple(sheet.row(level, grades) for level in levels or places)
+    graded: Rows = [row for row in rows if row["kang_grade"] is not None] or [sheet.row(places[0], grades)]
+    tightest = min(range(len(graded)), key=lambda n: graded[n]["narrowest_canal_ap_mm"])
+    least = tuple(_least_caliper(sheet, level) for level in places)
 
     angle, cobb_lines = cobb(anatomy.bodies) or (None, None)
     interval, line, gap = k_line(profile, levels) or (None, None, None)
-    occupation = max((value for row in rows if isinstance(value := row["occupation_percent"], float)), default=None)
-    mismatch = None if occupation is None else "yes" if occupation >= parameters.mismatch_percent else "no"
-    summary: dict[str, Cell] = {
-        "narrowest_level": str(sheet.zones[at]) or None,
-        **{f"narrowest_{name}": narrowest[name] for name in NARROWEST_COLUMNS},
-        **{name: narrowest[name] for name in COMPRESSION_COLUMNS},
-        "kang_grade": max(grade for row in (*rows, narrowest) if isinstance(grade := row["kang_grade"], int)),
-        "compressed_levels": " ".join(level.name for level in sheet.measured if sheet.deformed(level))
-        if levels
-        else None,
-        "occupation_percent": occupation,
-        "cord_canal_mismatch": mismatch,
-        "cobb_c2_c7_deg": _rounded(angle),
-        "k_line_interval_mm": _rounded(interval),
-        "measured_length_mm": _rounded(profile.distance_mm[-1]),
+    summary = {
+        **_narrowest(sheet, graded[tightest], least[tightest]),
+        **_compression(sheet, graded, graded[tightest]),
+        "cobb_c2_c7_deg": angle,
+        "k_line_interval_mm": interval,
+        "measured_length_mm": profile.distance_mm[-1],
+        **_signal_change(sheet),
+        "unmeasured_levels": " ".join(str(row["level"]) for row in rows[1:-1] if row["kang_grade"] is None),
+        "clinician_grades": " ".join(f"{lv.name}:{grades[lv.name]}" for lv in levels if lv.name in grades),
     }
-    marked = [*sheet.measured, point]
-    *calipers, tightest = profile.calipers([level.name for level in marked], np.array([m.along_mm for m in marked]))
+    own = profile.calipers([lv.name for lv in sheet.measured], np.array([lv.along_mm for lv in sheet.measured]))
     return Measures(
         tables={"measurements": rows, "profile": sheet.profile_table()},
-        summary=summary,
-        warnings=_warnings(sheet, narrowest),
-        calipers=tuple(calipers),
-        narrowest=tightest,
+        summary={name: rounded(value) for name, value in summary.items()},
+        doubts=tuple(_doubts(sheet, summary, grades)),
+        calipers=tuple(own),
+        least_calipers=least if sheet.measured else (),
+        narrowest=least[tightest],
+        lesions_mm=tuple(float(along_mm.mean() - profile.along_mm[0]) for along_mm in sheet.lesions_mm),
         cobb_lines=cobb_lines,
         k_line=line,
         k_line_gap=gap,
     )
 
 
-def _warnings(sheet: _Sheet, narrowest: dict[str, Cell]) -> tuple[str, ...]:
-    profile, warnings = sheet.profile, []
+def _least_caliper(sheet: LevelSheet, level: Level) -> Caliper:
+    least = sheet.narrowest(level)
+    canal, cord = sheet.profile.calipers([level.name] * 2, np.array([least.canal_at_mm, least.cord_at_mm]))
+    return replace(canal, cord=cord.cord)
 
-    def where(sample: np.intp) -> str:
-        zone = sheet.zones[sample]
-        return f"at {zone}" if zone else f"{profile.distance_mm[sample]:.0f} mm below the upper limit"
+
+def _narrowest(sheet: LevelSheet, row: Mapping[str, Any], caliper: Caliper) -> dict[str, Cell]:
+    """The figures of the level with the narrowest canal: those of its own row."""
+    ratios, along_mm = sheet.quantities.get("signal_ratio"), sheet.profile.along_mm[0] + caliper.distance_mm
+    return {
+        "narrowest_level": row["level"] if sheet.measured else None,
+        "narrowest_distance_mm": caliper.distance_mm,
+        **{f"narrowest_{name}_mm": row[f"narrowest_{name}_mm"] for name in ("cord_ap", "canal_ap", "space_available")},
+        "narrowest_signal_ratio": None if ratios is None else sheet.profile.value(ratios, along_mm),
+    }
+
+
+def _compression(sheet: LevelSheet, graded: Rows, narrowest: Mapping[str, Any]) -> dict[str, Cell]:
+    compressed = [row for row in graded if row["kang_grade"] >= 2]
+    borderline = [row for row in graded if (grades := row["borderline"]) and grades[0] < "2" <= grades[-1]]
+    worst = max(compressed, key=lambda row: row["mscc_percent"], default=narrowest)
+    occupation = _occupation(graded, graded.index(worst) if compressed else None)
+
+    def names(rows: Rows) -> str | None:
+        return " ".join(row["level"] for row in rows) if sheet.measured else None
+
+    return {
+        "mscc_level": names([worst]),
+        **{name: worst[name] for name in ("mcc_percent", "mscc_percent", "reference_above", "reference_below")},
+        "kang_grade": max(row["kang_grade"] for row in graded),
+        "compressed_levels": names(compressed),
+        "borderline_levels": names(borderline),
+        "occupation_percent": occupation,
+        "cord_canal_mismatch": occupation and ("yes" if occupation >= sheet.parameters.mismatch_percent else "no"),
+    }
+
+
+def _occupation(rows: Rows, worst: int | None) -> float | None:
+    """The mean of two uncompressed bodies: the nearest above and below the worst compression, if there is one."""
+
+    def free(some: Rows) -> list[Mapping[str, Any]]:
+        return [row for row in some if row["kind"] == "body" and row["occupation_percent"]]
+
+    if worst is None:
+        bodies = [row for row in free(rows) if row["level"] in MISMATCH_BODIES] or free(rows)
+    else:
+        bodies = free(rows[:worst])[-1:] + free(rows[worst:])[:1]
+    return fmean(row["occupation_percent"] for row in bodies) if bodies else None
+
+
+def _signal_change(sheet: LevelSheet) -> dict[str, Cell]:
+    return {
+        "signal_change_levels": " ".join(level.name for level in sheet.levels if level.name in sheet.bright),
+        "signal_change_length_mm": float(sum(np.ptp(along_mm) for along_mm in sheet.lesions_mm)),
+        "signal_change_ratio": max((lesion.ratio for lesion in sheet.anatomy.lesions), default=None),
+    }
+
+
+def _doubts(sheet: LevelSheet, summary: Mapping[str, Cell], grades: Mapping[str, int]) -> Iterator[Doubt]:
+    profile = sheet.profile
+
+    def at(sample: np.intp, sentence: str) -> Doubt:
+        zone = str(sheet.zones[sample])
+        where = f"at {zone}" if zone else f"{profile.distance_mm[sample]:.0f} mm below the upper limit"
+        return Doubt(sentence.format(where), (zone,) if zone else ())
 
     for side, name in zip(("above", "below"), sheet.chosen, strict=True):
-        if name and name != narrowest[f"reference_{side}"]:
-            warnings.append(
+        if name and name != summary[f"reference_{side}"]:
+            yield Doubt(
                 f"{name} is not a measured body {side} the narrowest point, so MCC and MSCC there do not use it. "
                 "Choose another reference."
             )
-    steps = np.diff(profile.along_mm)
+    for name in sorted(grades.keys() - {level.name for level in sheet.levels}):
+        yield Doubt(f"Your grade for {name} is not shown, because no level has that name. Grade another level.")
+    steps = np.diff(profile.along_mm) * ~profile.grazes((profile.along_mm[1:] + profile.along_mm[:-1]) / 2)
     if steps.max() > GAP_MM:
-        warnings.append(f"The cord or the canal is interrupted {where(steps.argmax())}, and is not measured there.")
+        yield at(steps.argmax(), "The cord or the canal is interrupted {}, and is not measured there. Mend its mask.")
     overlap = -profile.csf_mm.min(0)
     if overlap.max() > OVERLAP_MM:
-        warnings.append(f"The cord's outline leaves the canal's {where(overlap.argmax())}. Check both there.")
-    return tuple(warnings)
+        yield at(overlap.argmax(), "The cord's outline leaves the canal's {}. Check both there.")

@@ -6,7 +6,7 @@ import numpy as np
 
 from cordseg.cervical import curves
 from cordseg.cervical.robust.column_doubts import rung_evidence
-from cordseg.cervical.robust.strip import ACROSS_MM, stretches
+from cordseg.cervical.robust.strip import ACROSS_MM
 from cordseg.cervical.robust.survey import Survey
 
 FEWEST_DISCS = 3
@@ -31,8 +31,9 @@ def _cord_reward(found: Survey) -> float:
 def _csf_brightness(found: Survey) -> float:
     """CSF against the cord, times CSF against white, on the dimmer side: epidural fat is bright on one side only."""
     rows, strip = _beside_discs(found, found.strip.path, 25), found.strip
-    in_canal = (ACROSS_MM >= 0) & (found.canal_mm[:, rows, None] >= ACROSS_MM)
-    csf = np.where(in_canal, strip.sides[:, rows], 0).max(-1)
+    outward_mm = np.outer([-1, 1], ACROSS_MM)[:, None]
+    in_canal = (outward_mm >= 0) & (outward_mm <= found.canal_mm[:, rows, None])
+    csf = np.where(in_canal, strip.values[rows], 0).max(-1)
     against_cord = (csf + 0.05) / (strip.cord_signal[rows, 0] + 0.05)
     return float(np.percentile([against_cord, csf], 85, axis=-1).min(1).prod())
 
@@ -61,10 +62,3 @@ def about_cord(found: Survey, clicked: bool) -> Iterator[str]:
     rival = found.ribbon.rival_score > RIVAL_SHARE * found.ribbon.score
     if not clicked and (rival or _cord_reward(found) < SURE_CORD):
         yield "The cord is unsure. Check its whole course, and mark a point on it if it is wrong."
-
-
-def about_edges(found: Survey) -> Iterator[tuple[np.ndarray, str]]:
-    """At plane points on the cord."""
-    for rows in stretches(found.lesion & _beside_discs(found, found.strip.path, 15)):
-        middle = found.strip.path[(rows.start + rows.stop) // 2]
-        yield middle, "The cord is bright around {}, which hides its edges. Check them there."

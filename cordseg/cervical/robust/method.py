@@ -8,10 +8,8 @@ import numpy as np
 from cordseg.cervical.anatomy import Body, Disc, Edges
 from cordseg.cervical.parameters import Parameters
 from cordseg.cervical.plane import SagittalStack
-from cordseg.cervical.robust import column_doubts, doubts
-from cordseg.cervical.robust.canal import find_canal
+from cordseg.cervical.robust import column_doubts, doubts, findings
 from cordseg.cervical.robust.column import TracedColumn, column_ends, outline_named, trace_column
-from cordseg.cervical.robust.cord import find_cord
 from cordseg.cervical.robust.survey import Survey, survey
 from cordseg.cervical.stages import Canal, Located, VertebralColumn
 from cordseg.errors import RefusedError
@@ -58,15 +56,16 @@ class Robust:
                 *(doubts.about_slice(found) if slice_index is None else ()),
                 *doubts.about_cord(found, clicked=len(cord_points) > 0),
             ),
-            places=tuple(doubts.about_edges(found)),
-            unsuitable=(*doubts.about_scan(found), *column_doubts.about_region(found))[:1],
+            bright=findings.bright(found.reading),
+            grazed=findings.grazed(found.reading),
+            unsure=findings.unsure(found.reading),
+            weak=findings.weak(found.reading),
+            unsuitable=(*doubts.about_scan(found), *column_doubts.about_region(found)),
         )
 
     def canal(self, located: Located, anterior_points: np.ndarray, posterior_points: np.ndarray) -> Canal:
         assert isinstance(located, Surveyed)
-        strip, outward_mm = located.survey.strip, located.survey.canal_mm
-        if len(anterior_points) or len(posterior_points):
-            outward_mm = find_canal(strip, (strip.pins(anterior_points, -1), strip.pins(posterior_points, 1)))
+        strip, outward_mm = located.survey.strip, located.survey.reading.canal_mm(anterior_points, posterior_points)
         return TracedCanal(edges=strip.edges(outward_mm), outward_mm=outward_mm)
 
     def column(
@@ -88,5 +87,5 @@ class Robust:
     def cord(self, located: Located, canal: Canal, limits: np.ndarray) -> Edges:
         assert isinstance(located, Surveyed)
         assert isinstance(canal, TracedCanal)
-        found = located.survey
-        return found.strip.edges(find_cord(found.strip, canal.outward_mm, found.lesion))
+        found, (front_mm, back_mm) = located.survey, canal.outward_mm
+        return Edges(*found.strip.points(found.reading.edges_mm[1:3].clip(-front_mm, back_mm)))

@@ -6,12 +6,10 @@ import numpy as np
 
 from cordseg.cervical import curves
 from cordseg.cervical.plane import Plane, SagittalStack
-from cordseg.cervical.robust.canal import find_canal
 from cordseg.cervical.robust.contrast import Signal
-from cordseg.cervical.robust.cord import find_cord
+from cordseg.cervical.robust.edges import Reading
 from cordseg.cervical.robust.ladder import SIZES, Ladder, best_ladder
 from cordseg.cervical.robust.landmarks import profiles, top_odds
-from cordseg.cervical.robust.lesions import bright_cord
 from cordseg.cervical.robust.midsagittal import plane_and_ribbon
 from cordseg.cervical.robust.ribbon import Ribbon
 from cordseg.cervical.robust.rungs import STEP_MM, ColumnStrip, disc_evidence
@@ -23,6 +21,8 @@ EDGE_MM = 0.4
 RIBBON_SMOOTHING_MM, PATH_SMOOTHING_MM, GUIDE_SMOOTHING_MM = 5.0, 3.0, 10.0
 PATH_OVERRUN_MM, GUIDE_OVERRUN_MM = 6, 25
 SHORTEST_CORD_MM = 30
+ASTRAY_MM, MOST_PASSES = 4.0, 3
+"""A path this far from the middle of the cord has left it."""
 BODY_SLAB_MM = (-2.0, 0.0, 2.0)
 """Bodies are far wider than the cord, so averaging this far to each side costs no detail and halves the noise."""
 WIDEST_FRONT_MM = 8
@@ -37,8 +37,7 @@ class Survey:
     strip: Strip
     canal_mm: np.ndarray
     """The canal's edges, outward from the strip's path."""
-    lesion: np.ndarray
-    """The strip's rows where the cord is bright."""
+    reading: Reading
     column: ColumnStrip
     evidence: np.ndarray
     """The log odds of a disc at each millimetre down the column."""
@@ -57,27 +56,28 @@ def survey(stack: SagittalStack, slice_index: int | None, cord_points: np.ndarra
             "No spinal cord was found. If this is a sagittal cervical T2 scan, mark one point on the cord."
         )
     signal = Signal.of(plane, EDGE_MM, ribbon.points)
-    rough = Strip.along(_smoothed(ribbon.points, RIBBON_SMOOTHING_MM, PATH_OVERRUN_MM, signal), signal)
-    centre, lesion = _cord_centre(rough, cord_points[:, 1:] * stack.spacing_mm[1:])
-    strip = Strip.along(_smoothed(centre, PATH_SMOOTHING_MM, 0, signal), signal)
-    lesion = np.interp(curves.locate(rough.path, strip.path)[0], curves.arc_length(rough.path), lesion) > 0.5
-    canal_mm = find_canal(strip)
+    reading = _centred(_smoothed(ribbon.points, RIBBON_SMOOTHING_MM, PATH_OVERRUN_MM, signal), signal)
+    strip, canal_mm = reading.strip, reading.canal_mm()
 
     front = strip.edges(np.minimum(canal_mm, WIDEST_FRONT_MM)).anterior
     guide = _smoothed(front, GUIDE_SMOOTHING_MM, GUIDE_OVERRUN_MM, signal)
     column = ColumnStrip.before(guide, Signal.of(_slab(plane), STEP_MM, strip.path))
     evidence = disc_evidence(column)
     ladder = best_ladder(evidence, top_odds(profiles(column, evidence, strip, canal_mm, signal), SIZES))
-    return Survey(plane, ribbon, signal, strip, canal_mm, lesion, column, evidence, ladder)
+    return Survey(plane, ribbon, signal, strip, canal_mm, reading, column, evidence, ladder)
 
 
-def _cord_centre(rough: Strip, clicks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From a first pass at the edges, since the ribbon runs anywhere inside the cord; and the rows with a lesion."""
-    canal_mm = find_canal(rough)
-    cord_mm = find_cord(rough, canal_mm, np.zeros(len(rough.path), bool))
-    lesion = bright_cord(rough, canal_mm, cord_mm, clicks)
-    edges = rough.edges(np.where(lesion, canal_mm, cord_mm))
-    return (edges.anterior + edges.posterior) / 2, lesion
+def _centred(path: np.ndarray, signal: Signal) -> Reading:
+    """The ribbon runs anywhere in the cord and cuts its corners, so the cord is read again along its own middle."""
+    reading = Reading.of(Strip.along(path, signal))
+    for _ in range(MOST_PASSES):
+        middle_mm = reading.edges_mm[1:3].mean(0)
+        reading = Reading.of(
+            Strip.along(_smoothed(reading.strip.points(middle_mm), PATH_SMOOTHING_MM, 0, signal), signal)
+        )
+        if np.abs(middle_mm).max() < ASTRAY_MM:
+            break
+    return reading
 
 
 def _smoothed(curve: np.ndarray, sigma_mm: float, overrun_mm: float, signal: Signal) -> np.ndarray:

@@ -1,0 +1,98 @@
+"""The depths that a level would have if nothing pressed on it: the references of MCC and MSCC."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+
+from cordseg.cervical.levels import NAMES
+from cordseg.cervical.measures.grading import REFERENCE_REACH_MM, undented
+from cordseg.cervical.measures.healthy import HEALTHY, HealthyDepths
+from cordseg.cervical.measures.levels import Level
+from cordseg.cervical.measures.profile import Profile
+
+HEALTHY_REFERENCE = "healthy"
+"""Stands for a body's name where all the bodies on that side are flattened too."""
+CLEAR_MM = 12.0
+"""A dent reaches as far as the middle of the next body, so a reference lies at least this far away."""
+MIDDLE_MM = np.linspace(-3, 3, 7)
+"""A reference's depth is the mean over the middle of its body."""
+PRESSED_SPACE_MM = (1.0, 2.0)
+"""With less CSF than the first, a body's cord may itself be flattened; with more than the second, it is not."""
+FAR_COST = 0.001
+"""A farther body is preferred only if its cord is deeper by this share for each millimetre."""
+NORMAL_DEVIATIONS = (-1.0, 2.0)
+"""From the healthy mean: the least depth of a pressed reference, and the greatest of any, which may be swollen."""
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The depths that one body leads us to expect at a level. The name is None if the profile alone gave them."""
+
+    name: str | None
+    cord_mm: float
+    canal_mm: float
+
+
+@dataclass(frozen=True)
+class Expected:
+    above: str | None
+    below: str | None
+    cord_mm: float
+    canal_mm: float
+
+
+class References:
+    def __init__(self, profile: Profile, levels: Sequence[Level], normal: Sequence[Level]) -> None:
+        """`normal` are the measured bodies whose cord is not bright."""
+        self._profile, self._normal = profile, normal
+        self._bodies = {level.name: level for level in levels if level.numbers and profile.covers(level.along_mm)}
+        self._healthy = [
+            (level.along_mm, *HEALTHY[name])
+            for level in levels
+            if level.numbers and (name := NAMES[level.numbers[0] - 1]) in HEALTHY
+        ]
+
+    def at(self, along_mm: float, chosen: Sequence[str | None]) -> Expected:
+        """From the bodies that the user chose above and below, where they lie on that side, or else the defaults."""
+        above, below = (self._side(along_mm, sign, name) for sign, name in zip((-1, 1), chosen, strict=True))
+        used = [reference for reference in (above, below) if reference] or [self._from_profile(along_mm)]
+        depths = fmean(r.cord_mm for r in used), fmean(r.canal_mm for r in used)
+        return Expected(above.name if above else None, below.name if below else None, *depths)
+
+    def _side(self, along_mm: float, sign: int, chosen: str | None) -> Reference | None:
+        """By default the body whose cord is deepest for its level, which is the one that is least dented itself."""
+        profile = self._profile
+        if (body := self._bodies.get(chosen or "")) and sign * (body.along_mm - along_mm) > 0:
+            return Reference(body.name, *(profile.value(d, body.along_mm) for d in (profile.cord_mm, profile.canal_mm)))
+        offers = [
+            (self._carried(body, along_mm), away_mm)
+            for body in self._normal
+            if CLEAR_MM <= (away_mm := sign * (body.along_mm - along_mm)) <= CLEAR_MM + REFERENCE_REACH_MM
+        ]
+        return max(offers, key=lambda offer: offer[0].cord_mm * (1 - FAR_COST * offer[1]))[0] if offers else None
+
+    def _carried(self, body: Level, along_mm: float) -> Reference:
+        """A body's depths, scaled by the healthy taper between it and the level."""
+        profile = self._profile
+        cord_mm, canal_mm, space_mm = (
+            float(np.interp(body.along_mm + MIDDLE_MM, profile.along_mm, depths).mean())
+            for depths in (profile.cord_mm, profile.canal_mm, profile.space_mm)
+        )
+        there, here = self._healthy_at(body.along_mm), self._healthy_at(along_mm)
+        least_mm, most_mm = (there.cord_mm + count * there.cord_sd_mm for count in NORMAL_DEVIATIONS)
+        pressed = float(np.interp(space_mm, PRESSED_SPACE_MM, [1, 0]))
+        name = HEALTHY_REFERENCE if pressed > 0.5 and cord_mm < least_mm else body.name
+        cord_mm = min(cord_mm + pressed * max(least_mm - cord_mm, 0), most_mm)
+        if name == HEALTHY_REFERENCE:
+            canal_mm = there.canal_mm + NORMAL_DEVIATIONS[0] * there.canal_sd_mm
+        return Reference(name, cord_mm * here.cord_mm / there.cord_mm, canal_mm * here.canal_mm / there.canal_mm)
+
+    def _healthy_at(self, along_mm: float) -> HealthyDepths:
+        positions, *columns = np.transpose(self._healthy)
+        return HealthyDepths(*(float(np.interp(along_mm, positions, column)) for column in columns))
+
+    def _from_profile(self, along_mm: float) -> Reference:
+        profile = self._profile
+        return Reference(None, *(profile.value(undented(d), along_mm) for d in (profile.cord_mm, profile.canal_mm)))

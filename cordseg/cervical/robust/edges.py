@@ -1,0 +1,76 @@
+"""The edges of the sac and the cord, from the network's odds. This replaces f3, f4, f7 and f8 (eq. 8 and 11-16)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from cordseg.cervical import bending, curves
+from cordseg.cervical.robust.network import log_odds
+from cordseg.cervical.robust.strip import ACROSS_MM, Strip
+from cordseg.cervical.robust.trace import trace
+
+STIFFNESS, LONGEST_STEP = 0.25, 5
+"""In log odds for a step of one column, quadratic; and in columns."""
+SAME_EDGE_MM = 1.5
+"""Odds this near the traced line belong to the same edge, and place it below the pixel."""
+PIN_PULL = 6.0
+"""In log odds for each millimetre between an edge and a user's point."""
+NO_POINTS = np.empty((0, 2))
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """What the network sees in a strip."""
+
+    strip: Strip
+    edge_odds: np.ndarray
+    """The log probability of each edge, from the front, at each (row, column)."""
+    cord: np.ndarray
+    """The probability that each pixel is cord."""
+    lesion: np.ndarray
+    """And that it is bright cord."""
+    in_slice: np.ndarray
+    """For each row, from 1 where the slice cuts the cord squarely to 0 where it grazes or misses it."""
+
+    @classmethod
+    def of(cls, strip: Strip) -> "Reading":
+        odds = log_odds(strip.values)
+        cord, lesion, in_slice = special.expit(odds[4:])
+        in_slice = np.average(in_slice, 1, cord + 1e-6)
+        return cls(strip, special.log_softmax(odds[:4], -1), cord, lesion, in_slice)
+
+    @cached_property
+    def edges_mm(self) -> np.ndarray:
+        """Behind the path: the sac's front, the cord's front and back, and the sac's back; shape (4, rows)."""
+        front, *cord, back = (followed(odds) for odds in self.edge_odds)
+        cord_front, cord_back = np.sort(cord, 0)
+        return np.array([np.minimum(front, cord_front), cord_front, cord_back, np.maximum(back, cord_back)])
+
+    @cached_property
+    def spread_mm(self) -> np.ndarray:
+        """How far from the truth the network expects each edge to lie, shape (4, rows)."""
+        return (np.exp(self.edge_odds) * np.abs(ACROSS_MM - self.edges_mm[..., None])).sum(-1)
+
+    def canal_mm(self, anterior: np.ndarray = NO_POINTS, posterior: np.ndarray = NO_POINTS) -> np.ndarray:
+        """The sac's edges outward from the path, shape (2, rows), through the plane points given for each."""
+        return np.array([-self._through(0, anterior), self._through(3, posterior)])
+
+    def _through(self, edge: int, points: np.ndarray) -> np.ndarray:
+        """Near a point, the search prefers whichever line runs by it; what is still missing is bent."""
+        if not len(points):
+            return self.edges_mm[edge]
+        along_mm = curves.arc_length(self.strip.path)
+        pins = np.array(curves.locate(self.strip.path, points))
+        pinned_mm, through_mm = pins[:, pins[0].argsort()]
+        away_mm = np.abs(ACROSS_MM - np.interp(along_mm, pinned_mm, through_mm)[:, None])
+        pull = PIN_PULL * bending.nearness(along_mm, pinned_mm).max(1, keepdims=True)
+        return bending.bent(along_mm, followed(self.edge_odds[edge] - pull * away_mm), pinned_mm, through_mm)
+
+
+def followed(odds: np.ndarray) -> np.ndarray:
+    """The likeliest unbroken line through log odds of shape (rows, columns), as its mean offset in each row."""
+    line_mm = ACROSS_MM[trace(odds, STIFFNESS, LONGEST_STEP)]
+    away = (ACROSS_MM - line_mm[:, None]) / SAME_EDGE_MM
+    return special.softmax(odds - away**4 / 4, -1) @ ACROSS_MM

@@ -1,0 +1,129 @@
+"""Openly licensed real necks as training examples, with compressions and lesions that they never had.
+
+Their reference points are model-labelled, and lie at the discs only. Between those, the outlines are the network's own.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from cordseg.cervical import curves
+from cordseg.cervical.robust.edges import Reading, followed
+from cordseg.cervical.robust.method import Surveyed
+from cordseg.cervical.robust.strip import ACROSS_MM
+from validation.edge_model import shapes
+from validation.edge_model.drawing import COLUMN_MM, FINE_MM, Example, down, lesion_in, scanned
+from validation.edge_model.shapes import ALONG_MM, ROW_MM, Dice
+from validation.references import Scan, pipeline, scans, suitable_scans
+
+TRAINED_ON = ("sct-", "vqa-")
+"""The Spinal Cord Toolbox's test data (MIT) and VQA-Med 2019 (CC BY 4.0). Every other patient is left out."""
+WIDE_MM = np.arange(-30, 30, COLUMN_MM)
+MARGINS_MM = (45, 35)
+"""Above the first and below the last reference point."""
+TRUST = 0.6
+"""The share of a small miss that is put down to the network, and not to the reference point."""
+
+
+@dataclass(frozen=True)
+class RealNeck:
+    """Straightened, with rows `ROW_MM` apart and columns at `WIDE_MM`; signal is about 1 in the cord."""
+
+    name: str
+    picture: np.ndarray
+    edges_mm: np.ndarray
+    traced: np.ndarray
+    lesion: np.ndarray
+    """For each row: 0 where the cord is known not to be bright, or else NaN."""
+    healthy: bool
+
+
+def _outlines(reading: Reading, scan: Scan) -> tuple[np.ndarray, np.ndarray]:
+    """The four edges near their reference points, and the weight that each row deserves."""
+    along_mm, edges, away = curves.arc_length(reading.strip.path), [], []
+    for odds, (part, side) in zip(
+        reading.edge_odds, ((scan.sac, 0), (scan.cord, 0), (scan.cord, 1), (scan.sac, 1)), strict=True
+    ):
+        points = np.array([pair[side, 1:] for pair in part.values()]) * scan.spacing[1:]
+        at_mm, across_mm = curves.locate(reading.strip.path, points)
+        away_mm = np.abs(along_mm[:, None] - at_mm).min(1)
+        slack_mm = 0.3 + 0.12 * away_mm + 0.1 * (away_mm - 10).clip(0)
+        beside_mm = np.abs(ACROSS_MM - np.interp(along_mm, at_mm, across_mm)[:, None])
+        edge = followed(odds.clip(-14) - 5 * (beside_mm - slack_mm[:, None]).clip(0) ** 2)
+        edges.append(edge + TRUST * np.interp(along_mm, at_mm, across_mm - np.interp(at_mm, along_mm, edge)))
+        away.append(away_mm)
+    front, cord_front, cord_back, back = ndimage.gaussian_filter1d(edges, 0.8, mode="nearest")
+    ordered = np.array([np.minimum(front, cord_front), cord_front, cord_back, np.maximum(back, cord_back)])
+    sure = (
+        ndimage.maximum_filter1d((np.exp(reading.edge_odds) * np.abs(ACROSS_MM - ordered[..., None])).sum(-1).max(0), 9)
+        < 0.7
+    )
+    return ordered, np.where(np.max(away, 0) < 10, 1, 0.4 * sure)
+
+
+def _outlined(scan: Scan) -> RealNeck:
+    located = pipeline(scan).locate()
+    assert isinstance(located, Surveyed)
+    found = located.survey
+    edges, traced = _outlines(found.reading, scan)
+    rows_mm, path = curves.arc_length(found.strip.path), found.strip.path
+    span_mm = curves.locate(path, np.array(list(scan.discs.values()))[[0, -1], 1:] * scan.spacing[1:])[0]
+    along_mm = np.arange(max(span_mm[0] - MARGINS_MM[0], 0), min(span_mm[1] + MARGINS_MM[1], rows_mm[-1]), ROW_MM)
+    # A stiffer axis than the strip's, so that the wide picture does not fold over itself.
+    axis = curves.smooth(path, 8)
+    along_mm = along_mm * curves.arc_length(axis)[-1] / rows_mm[-1]
+    picture = found.signal.at(curves.place(axis, along_mm[:, None], WIDE_MM), order=3)
+    edges_mm = np.array([curves.offsets(axis, edge, along_mm) for edge in found.strip.points(edges)])
+    traced = np.interp(along_mm, curves.locate(axis, path)[0], traced)
+    # Those whose cord is neither known to be normal nor bright by its reference teach nothing about lesions.
+    lesion = np.where((scan.lesion is False) & (traced > 0), 0, np.nan)
+    healthy = scan.compressed == [] and not scan.lesion
+    return RealNeck(scan.name, picture / np.median(found.strip.cord_signal), edges_mm, traced, lesion, healthy)
+
+
+def outlined_necks() -> Iterator[RealNeck]:
+    """A 3D scan is taken as the usual clinical stack."""
+    for scan in suitable_scans():
+        if scan.name.startswith(TRAINED_ON):
+            yield _outlined(scans.thick(scan) if len(scan.voxels) > 30 else scan)
+
+
+def altered(dice: Dice, neck: RealNeck) -> Example:
+    """A stretch of it at another size, often compressed, bright or astray, and through another scanner."""
+    count, size = len(neck.picture), dice.scale(0.85, 1.15)
+    rows = np.arange(len(ALONG_MM)) * min(dice.scale(0.85, 1.15) / size, (count - 1) / len(ALONG_MM))
+    rows += dice.between(0, count - 1 - rows[-1])
+    traced, lesion, *old = (np.interp(rows, range(count), v) for v in (neck.traced, neck.lesion, *neck.edges_mm))
+    edges = free = size * np.array(old)
+    if dice.chance(0.3 if neck.healthy else 0.1):
+        edges = shapes.waisted(dice, free)
+    elif dice.chance(0.4 if neck.healthy else 0.1):
+        discs_mm = np.arange(dice.between(0, 17), ALONG_MM[-1], 17)
+        edges = shapes.pressed(dice, free, shapes.intrusions(dice, free, discs_mm))
+
+    # Each band between two edges, and the tissue to each side, is stretched evenly to its new depth.
+    reach = np.array([[-1], [1]]) * dice.between(5, 10)
+    before, after = (
+        np.vstack([np.minimum(free[0], edges[0]) + reach[0], e, np.maximum(free[3], edges[3]) + reach[1]])
+        for e in (free, edges)
+    )
+    path_mm = shapes.stray(dice, edges)
+    across_mm = FINE_MM + down(path_mm)
+    source_mm = across_mm.copy()
+    for start, was, now in zip(after, np.diff(before, axis=0), np.diff(after, axis=0), strict=False):
+        source_mm += down(was - now) * ((across_mm - down(start)) / down(now.clip(0.01))).clip(0, 1)
+    index = np.broadcast_arrays(rows[:, None], (source_mm / size - WIDE_MM[0]) / COLUMN_MM)
+    picture, edges = ndimage.map_coordinates(neck.picture, index, order=1, mode="nearest"), edges - path_mm
+
+    bright = np.zeros_like(picture) + down(lesion)
+    if neck.healthy and dice.chance(0.3):
+        sick = dice.stretch(2, 80, dice.between(3, 10)) * ndimage.uniform_filter1d(1.0 * (traced > 0), 9)
+        cord = np.median(picture[np.abs(FINE_MM - down(edges[1:3].mean(0))) < 1])
+        csf = np.percentile(picture[(down(edges[0]) < FINE_MM) & (down(edges[3]) > FINE_MM)], 95)
+        rise, share = lesion_in(dice, edges, sick.clip(0), csf / cord)
+        picture = picture + cord * ndimage.gaussian_filter(rise, (0.6, 1.2))
+        bright = np.where(share > 0, share, bright)
+    picture = scanned(dice, picture, dice.between(0.3, 1))
+    return Example(picture, edges, bright, np.where((traced == 1) & (lesion == 0), 1, np.nan), traced)
