@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cordseg.errors import RefusedError, within_memory
+from cordseg.errors import RefusedError, reworded, within_memory
 from cordseg.image import SCAN, AngledImage, Image, Images, as_images
 from cordseg.result import Result
 from cordseg.results import CORRECTIONS
@@ -96,7 +96,7 @@ def segment(
         others = [Path(own) for own in (out, corrections) if isinstance(own, str | PathLike)]
         return without_identifiers(message, scans, *others)
 
-    try:
+    with reworded(safe):
         images = workflow.read(Path(scan), options) if isinstance(scan, str | PathLike) else _checked(workflow, scan)
         if dicom:
             check_for_dicom(images)
@@ -114,9 +114,6 @@ def segment(
         else:
             raise RefusedError(f"Give corrections as a path, or as a {workflow.corrections.__module__}.Corrections.")
         return result if out is None else write_files(workflow, result, out, path, options, name=name, dicom=dicom)
-    except RefusedError as refusal:
-        refusal.args = (safe(str(refusal)),)
-        raise refusal from None
 
 
 def stored_review(workflow: AnyWorkflow, folder: Location | None, images: Images) -> Review:

@@ -1,7 +1,7 @@
 """The one error that users are meant to see."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 _NO_MEMORY = re.compile("allocate memory|bad.alloc|failed to map segment|paging file is too small|start new thread")
@@ -18,6 +18,16 @@ class OutOfMemoryError(RefusedError):
 
 class CannotWriteError(RefusedError):
     """Nothing is wrong with the input, and nothing was changed."""
+
+
+@contextmanager
+def reworded(rewrite: Callable[[str], str]) -> Iterator[None]:
+    """Change the message of any refusal, and leave no trace of the old one."""
+    try:
+        yield
+    except RefusedError as refusal:
+        refusal.args = (rewrite(str(refusal)),)
+        raise refusal from None
 
 
 @contextmanager

@@ -194,6 +194,19 @@ def test_a_second_batch_in_one_folder_is_refused(study):
     assert not list((study / "out").rglob(".*"))
 
 
+def test_two_reviewers_at_once_lose_no_decision(study):
+    batch(study)
+    worklists = [cordseg.Worklist(study / "out") for _ in range(2)]
+
+    def review(number):
+        for entry in worklists[number].entries[number::2]:
+            worklists[number].confirm(entry)
+
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(review, range(2)))
+    assert [row["confirmed"] for row in summary(study).values()] == ["true"] * 4
+
+
 def test_with_a_table_held_open_a_decision_is_saved_and_the_tables_are_said_to_be_stale(study, caplog):
     batch(study)
     worklist, before = cordseg.Worklist(study / "out"), tables(study / "out")

@@ -122,6 +122,19 @@ def test_worklists_and_reruns_find_a_hidden_scan_after_a_move(export, tmp_path):
     assert leaks(tmp_path / "moved/out") == []
 
 
+def test_a_worklist_whose_scan_has_gone_names_nobody(export, tmp_path):
+    run("export")
+    worklist = cordseg.Worklist("out")
+    case = worklist.load(entry := worklist.entries[0])
+    result = DicomToy().pipeline(case.images, case.parameters).run(case.corrections)
+    export.rename(tmp_path / "away")
+    for action in (lambda: worklist.load(entry), lambda: worklist.save(entry, result)):
+        with pytest.raises(cordseg.RefusedError, match="does not exist") as refusal:
+            action()
+        assert leaks(tmp_path / "out", str(refusal.value)) == []
+    assert worklist.exclude(entry, "lost").excluded == "lost" and leaks(tmp_path / "out") == []
+
+
 def test_a_patient_who_comes_again_keeps_the_pseudonym_and_the_review(export, tmp_path):
     before = run("export")[2]
     cordseg.Worklist("out").confirm(before)

@@ -20,7 +20,7 @@ from cordseg.batch.pool import Mapper, local_workers, usable_cores
 from cordseg.cohort.study import Entry
 from cordseg.errors import CannotWriteError, RefusedError
 from cordseg.io.finding import OUR_RESULTS, PassedOver
-from cordseg.results.folder import locked, make_folder
+from cordseg.results.folder import locked, make_folder, writing_to
 from cordseg.results.locks import holding
 from cordseg.workflow import Summary
 from cordseg.workflows import workflow_named
@@ -98,7 +98,8 @@ def update_tables(plan: Plan) -> tuple[list[Entry], str]:
     """Where each scan stands, and why the tables could not be brought up to date if they could not."""
     entries = None
     try:
-        with locked(plan.folder):  # Of two writers, the later must also be the later to read.
+        # Of two writers, the later must also be the later to read.
+        with locked(plan.folder), writing_to(plan.folder):
             write_cohort(plan, entries := read_entries(plan))
     except CannotWriteError as error:
         return entries or read_entries(plan), f"The cohort's tables and page are stale. {error}"

@@ -13,7 +13,7 @@ from cordseg.batch.plan import Plan
 from cordseg.batch.run import update_tables
 from cordseg.checksums import checksum_if_present
 from cordseg.cohort.study import Entry
-from cordseg.errors import CannotWriteError, RefusedError
+from cordseg.errors import CannotWriteError, RefusedError, reworded
 from cordseg.image import Image, Images, main_image
 from cordseg.parameters import BaseParameters
 from cordseg.result import Result
@@ -71,12 +71,9 @@ class Worklist:
     def load(self, entry: Entry) -> Case:
         """Read an entry's scan, with the parameters and corrections of its result."""
         job = Job.of(self._plan, entry.name)
-        try:
+        with reworded(job.safe_to_write):
             images = job.workflow.read(entry.path, entry.options)
-        except RefusedError as refusal:
-            refusal.args = (job.safe_to_write(str(refusal)),)
-            raise refusal from None
-        self._loaded[entry.name] = identities(images), job.input_checksum()
+            self._loaded[entry.name] = identities(images), job.input_checksum()
         corrections = stored_review(job.workflow, entry.folder, images).corrections
         return Case(images, job.parameters_in_use(), corrections)
 
@@ -98,7 +95,7 @@ class Worklist:
             result = job.workflow.pipeline(images, result.parameters).run(result.corrections)
         if lacks_images:
             log.warning("%s has further images, which were measured too. Look at its report.", entry.name)
-        with locked(entry.folder):
+        with locked(entry.folder), reworded(job.safe_to_write):
             write_files(job.workflow, result, entry.folder, entry.path, entry.options, name=entry.name, dicom=dicom)
             job.mark_done(checksum, result.parameters)
         return self._update(entry)
