@@ -6,8 +6,6 @@ from functools import cached_property
 from pathlib import Path
 
 from cordseg import __version__
-from cordseg.batch.names import MAX_NAME_LETTERS as MAX_NAME_LETTERS
-from cordseg.batch.names import WINDOWS_DEVICES as WINDOWS_DEVICES
 from cordseg.batch.names import choose_names, hiding_names, safe_name
 from cordseg.batch.patients import PSEUDONYM, Patients, veil_unreadable
 from cordseg.batch.places import Locator, store
