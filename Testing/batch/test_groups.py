@@ -118,6 +118,7 @@ def test_a_lesion_that_outruns_its_scan_stays_a_lower_bound(tmp_path):
     assert only(part.tables["animal_changes"], LESION_LENGTH, subject="s1")["is_lower_bound"]
     assert [row["day"] for row in part.tables["group_differences"] if row["measure"] == LESION_LENGTH] == [1]
     assert "\N{GREATER-THAN OR EQUAL TO} 10.0<small>2 of 3 outrun" in part.section
+    assert "severe, at least" in part.charts[f"chart-time-course-{LESION_LENGTH}"]
 
 
 def test_volumes_of_unequal_stacks_are_taken_over_the_stretch_that_all_cover(tmp_path):
@@ -138,6 +139,14 @@ def test_an_end_that_one_animal_reaches_is_counted_but_not_drawn(tmp_path):
     drawing = ElementTree.fromstring(part.charts[f"chart-along-the-cord-{SPARED_AREA}"])
     assert len(drawing.find("{*}polyline").get("points").split()) == 3
     assert [text.text for text in drawing.findall("{*}text")][-5:] == ["n", "2", "2", "2", "1"]
+
+
+def test_no_line_is_drawn_through_a_distance_that_no_animal_has(tmp_path):
+    entries = [
+        entry(tmp_path, "m", group, 1, 2.0, {-1: 2.0, 0: at_0, 1: 2.0}) for group, at_0 in (("a", None), ("b", 1))
+    ]
+    drawing = ElementTree.fromstring(animal_study(entries, "").charts[f"chart-along-the-cord-day-1-{WHITE_AD}"])
+    assert [len(line.get("points").split()) for line in drawing.findall("{*}polyline")] == [1, 1, 3]
 
 
 SAMPLES = st.lists(st.integers(1, 1000), min_size=2, max_size=6, unique=True)

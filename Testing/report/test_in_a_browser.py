@@ -82,9 +82,9 @@ def test_the_list_starts_with_the_worst_and_sorts_and_filters_2000_scans(tab, ne
     assert len(shown(tab)) == 200
     canal = tab.locator("th button", has_text="Canal depth")
     canal.click()
-    assert set(shown(tab)[:5]) < {f"n{n}" for n in range(6)}
+    assert shown(tab)[:2] == ["n0", "n1"]
     canal.click()
-    assert int(shown(tab)[0][1:]) >= 1995
+    assert shown(tab)[0] == "n1999"
     tab.fill('[aria-label="Canal depth to"]', "4")
     tab.fill('[aria-label="Grade from"]', "2")
     tab.fill('[aria-label="age to"]', "11")

@@ -114,16 +114,15 @@ def _list(plan: Plan, entries: Sequence[Entry]) -> Markup:
 
 
 def _figure_column(listed: Listed, entries: Sequence[Entry]) -> ListColumn:
-    """A figure is filtered as it is shown, so that a row that reads 5.0 passes "to 5"."""
-    figures = [_figure(entry, listed) for entry in entries]
-    values = [round(value, listed.decimals) if isinstance(value, float) else value for value in figures]
+    values = [_figure(entry, listed) for entry in entries]
     cells = []
     for entry, value in zip(entries, values, strict=True):
         bound = value is not None and entry.summary.get(listed.bounded_by) == "yes"
         text = AT_LEAST * bound + number(value, listed.decimals)
         severe = value is not None and listed.severe_from is not None and value >= listed.severe_from
         cells.append(tag("span", text, class_="severe") if severe else text)
-    return ListColumn(listed.title, cells, values, unit_of(listed.name), highest_first=listed.worst == "high")
+    unit, highest_first = unit_of(listed.name), listed.worst == "high"
+    return ListColumn(listed.title, cells, values, unit, highest_first=highest_first, decimals=listed.decimals)
 
 
 def _sheet_columns(entries: Sequence[Entry], days: Sequence[float | str]) -> Iterator[ListColumn]:

@@ -43,7 +43,9 @@ def subject_changes(plan: Plan, entries: Sequence[Entry]) -> CohortPart:
     rows = [{"subject": name, "status": own.status} | row for name, own in changes.items() for row in own.rows]
     ordered = sorted(changes.items(), key=lambda item: (not item[1].warnings, not _has_changed(item[1])))
     items = [_item(subject, names[subject], change) for subject, change in ordered]
-    section = join(tag("h2", f"Change between visits ({len(items)})", id=CHANGES), items) if items else None
+    waiting = sum(bool(change.warnings) for change in changes.values())
+    heading = f"Change between visits ({len(items)}{f', {waiting} to review' * bool(waiting)})"
+    section = join(tag("h2", heading, id=CHANGES), items) if items else None
     return CohortPart({"change": rows}, section)
 
 

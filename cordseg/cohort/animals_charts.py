@@ -75,12 +75,15 @@ def profiles(study: Study) -> Iterator[Panel]:
         lines = defaultdict(list)
         for row in study.rows("group_profiles", measure):
             lines[study.days.index(row["day"]), study.groups.index(row["group"])].append(row)
-        for (day, group), rows in sorted(lines.items()):
+        distances = sorted({row["distance_mm"] for rows in lines.values() for row in rows})
+        for (day, group), found in sorted(lines.items()):
+            at = {row["distance_mm"]: row for row in found}
+            rows = [at.get(distance, {"n": 0}) for distance in distances]
             when, who = day_name(study.days[day]), group_name(study.groups[group])
             size = sizes[study.groups[group], study.days[day]]
             curve = Curve(
                 (when or who) if by_days else who,
-                x=[row["distance_mm"] for row in rows],
+                x=distances,
                 counts=[row["n"] for row in rows],
                 bars=len(study.days if by_days else study.groups) > 3,
                 **_interval(rows, [speaks_for(row["n"], size) for row in rows]),
@@ -106,15 +109,13 @@ def courses(study: Study) -> Iterator[Panel]:
             rows = [row for row in study.rows(stem, measure) if row["day"] != ""]
             if stem == "group_changes":
                 rows = [*_starts(rows), *rows]
-            if any(row["n_lower_bounds"] for row in rows):
-                title += " (no bar: a lower bound)"
             yield Panel(heading, measure, _course(rows, value, title, study.groups, days))
 
 
 def _starts(changes: Sequence[Row]) -> list[Row]:
     """Each group's line starts from no change on its first day."""
     largest = {row["group"]: row for row in sorted(changes, key=lambda row: row["n"])}
-    start = {"change": 0, "ci_low": None, "ci_high": None}
+    start = {"change": 0, "ci_low": None, "ci_high": None, "n_lower_bounds": 0}
     return [row | start | {"day": row["baseline_day"]} for row in largest.values()]
 
 
@@ -122,16 +123,13 @@ def _course(rows: Sequence[Row], value: str, title: str, groups: Sequence[str], 
     """Days that are not all times stand evenly apart."""
     times: list[Any] = [days_of(day) for day in days]
     places = dict(zip(days, range(len(days)) if None in times else times, strict=True))
-    curves = [
-        Curve(
-            group_name(group),
-            x=[places[row["day"]] for row in own],
-            counts=[row["n"] for row in own],
-            bars=True,
-            **_interval(own, [True] * len(own), value),
-            **look_of(number),
-        )
-        for number, group in enumerate(groups)
-        if (own := [row for row in rows if row["group"] == group])
-    ]
+    curves = []
+    for number, group in enumerate(groups):
+        if own := [row for row in rows if row["group"] == group]:
+            name, x = group_name(group), [places[row["day"]] for row in own]
+            exact = _interval(own, [not row["n_lower_bounds"] for row in own], value)
+            curves.append(Curve(name, x=x, counts=[row["n"] for row in own], bars=True, **exact, **look_of(number)))
+            if any(row["n_lower_bounds"] for row in own):
+                bounds = [row[value] if row["n_lower_bounds"] else None for row in own]
+                curves.append(Curve(f"{name}, at least", x=x, y=bounds, bars=True, at_least=True, **look_of(number)))
     return Chart(curves, "Day", title, SIZE, x_ticks=[(place, str(day)) for day, place in places.items()])

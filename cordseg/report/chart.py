@@ -30,6 +30,7 @@ MARKERS = (
     "m-3.8 0l6.4 3.6v-7.2z",
 )
 """Paths around a point: disc, square, triangles, diamond and cross."""
+ARROW = "m-3 1h6v-1.4h-2.3v-3.6h2.3l-3-4l-3 4h2.3v3.6h-2.3z"
 TEXT, GRID, SHADE = "#3d4752", "#d9dee3", "#fbe3c4"
 LEFT, RIGHT, TOP, BOTTOM = 40, 12, 22, 38
 FONT_PX, LETTER_PX, LINE_PX, KEY_PX, DODGE_PX = 10.5, 5.9, 12, 22, 2.5
@@ -54,6 +55,8 @@ class Curve:
     joined: bool = True
     bars: bool = False
     """Whether `low` and `high` are drawn as error bars rather than as a band."""
+    at_least: bool = False
+    """Whether its values are lower bounds, each drawn alone as an arrow that points up from it."""
     counts: Sequence[int] = ()
     """The n at each x, which is written below the axis."""
 
@@ -99,13 +102,16 @@ def _rule(x1: float, y1: float, x2: float, y2: float, stroke: str = GRID, **look
 
 
 def _dots(xy: Any, curve: Curve) -> Markup:
-    return tag("path", d="".join(f"M{x:.1f} {y:.1f}{MARKERS[curve.marker]}" for x, y in xy), fill=css(curve.colour))
+    shape = ARROW if curve.at_least else MARKERS[curve.marker]
+    return tag("path", d="".join(f"M{x:.1f} {y:.1f}{shape}" for x, y in xy), fill=css(curve.colour))
 
 
 def _key(curve: Curve) -> list[Markup | None]:
     """A sample of a curve, `KEY_PX` wide and 10 high."""
     if curve.y is None:
         return [tag("rect", y=1, width=KEY_PX, height=8, fill=css(curve.colour), fill_opacity="0.18")]
+    if curve.at_least:
+        return [_dots([(KEY_PX / 2, 8.5)], curve)]
     line = _line([(0, 5), (KEY_PX, 5)], curve) if curve.joined else None
     return [line, _dots([(KEY_PX / 2, 5)], curve) if curve.dots else None]
 
@@ -214,7 +220,7 @@ class Chart:
                     yield tag("polygon", points=outline, fill=css(s.colour), fill_opacity="0.18")
         for s in self.series:
             for xy in (self._xy(s, *run.T) for run in (_runs(s.x, s.y) if s.y is not None else ())):
-                if s.joined:
+                if s.joined and not s.at_least:
                     yield _line(xy, s)
                 if s.dots:
                     yield _dots(xy, s)

@@ -9,6 +9,8 @@ from cordseg.report.markup import Markup, join, tag
 
 MAX_CHOICES = 30
 """A column with more different texts is filtered by typing."""
+MAX_UPRIGHT_COLUMNS = 11
+"""A wider list is printed on its side."""
 ROW_ANCHOR, NEXT_ANCHOR = "scan-", "next-"
 """With a scan's name, the list's address leads to its row, or on to the report of the next flagged scan."""
 
@@ -20,17 +22,18 @@ input, select, button { font: inherit; }
 #more { display: block; margin: .6rem auto; }
 #scans th { border: 0; }
 #scans thead { border-bottom: 1.5px solid var(--ink); }
-#scans th button { padding: 0; border: 0; background: none; color: inherit; text-align: inherit; cursor: pointer; }
+#scans th button { width: auto; height: auto; padding: 0; border: 0; background: none; color: inherit;
+  text-align: inherit; white-space: normal; cursor: pointer; }
 #scans [aria-sort=ascending] span::after { content: "\\a0\\25b2"; }
 #scans [aria-sort=descending] span::after { content: "\\a0\\25bc"; }
-#scans td { border: 0; vertical-align: top; }
-#scans .words { text-align: left; white-space: normal; }
+#scans td { border: 0; }
+#scans .words { padding-left: .6rem; text-align: left; white-space: normal; }
 #scans .filters :is(input, select) { display: block; width: 100%; min-width: 4rem; max-width: 9rem; font-size: .8rem; }
 #scans .filters [type=number] { width: 4rem; margin-left: auto; }
 #scans tbody { border-bottom: 1px solid var(--rule); break-inside: avoid; }
 #scans tbody:target { outline: 2px solid #0072b2; outline-offset: -2px; }
 #scans tbody td[colspan] { height: 100%; color: var(--soft); }
-#scans tbody p { max-width: min(60rem, 70vw); }
+#scans tbody p { width: 0; min-width: 100%; }
 #scans tbody tr:first-child { height: 1.8rem; }
 
 #scans .severe { color: var(--alert); font-weight: 700; }
@@ -54,8 +57,9 @@ const listed = [...table.tBodies].map(body => {
 });
 let sort = null, limit = PAGE;
 
-function passes(row, {value, dataset: {filter, column}}) {
-  const text = value.trim().toLowerCase(), key = row.keys[column];
+function passes(row, {value, dataset: {filter, column, decimals}}) {
+  const text = value.trim().toLowerCase(), exact = row.keys[column];
+  const key = decimals ? +exact.toFixed(decimals) : exact;
   if (filter === "from") return key >= +text;
   if (filter === "to") return key <= +text;
   if (filter === "is") return key === +text;
@@ -131,6 +135,8 @@ class ListColumn:
     order: Sequence[float | str] = ()
     """Of the values, if they are to be chosen from in this order."""
     highest_first: bool = False
+    decimals: int | None = None
+    """Numbers are filtered as they are shown, so that a row that reads 5.0 passes "to 5"."""
 
     @property
     def choices(self) -> Sequence[float | str] | None:
@@ -173,6 +179,7 @@ def listing(rows: Sequence[ListRow], columns: Sequence[ListColumn]) -> Markup:
         tag("div", controls, id="controls", hidden=""),
         tag("div", tag("table", head, bodies, id="scans"), class_="scroll"),
         tag("button", "Show all", id="more", hidden=""),
+        tag("style", "@page { size: landscape; }") if len(columns) > MAX_UPRIGHT_COLUMNS else None,
         tag("script", Markup(SCRIPT), type="module"),
     )
 
@@ -184,6 +191,7 @@ def _column(column: ListColumn, index: int) -> tuple[Markup, Markup, list[Markup
     keys = [None if value in (None, "") else str(places.get(value, value)) for value in column.values]
     align, own = None if choices is None else "words", {"data_column": index, "aria_label": column.title}
     if choices is None:
+        own["data_decimals"] = column.decimals
         control = join(
             tag("input", type="number", step="any", placeholder=end, data_filter=end, **own | {"aria_label": label})
             for end, label in (("from", f"{column.title} from"), ("to", f"{column.title} to"))

@@ -37,14 +37,14 @@ svg { display: block; width: 100%; forced-color-adjust: none; }
 .scan { max-height: 64rem; border-radius: .35rem; background: #000; }
 .blocky { image-rendering: pixelated; }
 .legend { display: flex; flex-wrap: wrap; gap: .1rem 1.1rem; margin-top: .35rem; }
-.legend span { display: flex; align-items: center; gap: .35rem; }
-.legend svg { width: 1.5rem; height: .8rem; flex: none; background: #fff; }
+.legend span { white-space: nowrap; }
+.legend svg { display: inline-block; width: 1.5rem; height: .7rem; margin-right: .35rem; background: #fff; }
 .scroll { overflow-x: auto; }
 table { width: 100%; border-collapse: collapse; font-size: .92rem; font-variant-numeric: tabular-nums; }
 th, td { padding: .22rem .45rem; text-align: right; overflow-wrap: normal; }
 th { vertical-align: bottom; font-weight: 600; line-height: 1.2; border-bottom: 1.5px solid var(--ink); }
 th small, td small { display: block; font-weight: 400; color: var(--soft); }
-td { border-bottom: 1px solid var(--rule); white-space: nowrap; }
+td { border-bottom: 1px solid var(--rule); white-space: nowrap; vertical-align: top; }
 th:first-child, td:first-child { text-align: left; }
 tr.marked { background: var(--wash); font-weight: 700; }
 article { padding: .35rem 0; border-bottom: 1px solid var(--rule); break-inside: avoid; }
