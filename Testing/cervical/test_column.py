@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from cordseg.cervical import curves
+from cordseg.cervical.corner_doubts import about_corners
 from cordseg.cervical.corrections import BodyMark, Corrections
 from cordseg.cervical.measures.levels import cobb, levels_along
 from cordseg.cervical.pipeline import Pipeline
@@ -207,3 +208,21 @@ def test_two_unlike_necks_in_one_picture_are_flagged(real, facing):
     first, second = real("scl-case1"), real("pmc3864408-post")
     voxels = np.concatenate([first.voxels, second.voxels[..., ::facing]], 2)
     assert warns(Pipeline(Image(voxels=voxels, to_ras=first.to_ras)).run(), "more than one neck")
+
+
+def test_a_large_slip_is_flagged_until_the_user_places_a_corner_there():
+    bodies = list(neck(lordosis_deg=0).anatomy.bodies)
+    assert about_corners(tuple(bodies), np.empty((0, 2)), []) == ()
+    for index, body in enumerate(bodies[:3]):
+        bodies[index] = replace(body, lower_plate=body.lower_plate - [0, 4], upper_plate=body.upper_plate - [0, 4])
+    ((place, sentence),) = about_corners(tuple(bodies), bodies[0].lower_plate[-1:], ["C7"])
+    assert "slipped far" in sentence
+    assert bodies[2].centre[0] < place[0] < bodies[3].centre[0]
+    assert about_corners(tuple(bodies), bodies[2].lower_plate[-1:], []) == ()
+    assert about_corners(tuple(bodies), np.empty((0, 2)), ["C5"]) == ()
+
+
+def test_end_plates_that_almost_touch_are_flagged():
+    above, below = neck().anatomy.bodies[2:4]
+    collapsed = replace(above, lower_plate=below.upper_plate - [1, 0])
+    assert "almost touch" in about_corners((collapsed, below), np.empty((0, 2)), [])[0][1]

@@ -9,6 +9,7 @@ import numpy as np
 from cordseg.cervical import curves, quality
 from cordseg.cervical.anatomy import Anatomy, Body, Disc, Edges, Lesion
 from cordseg.cervical.bending import with_cord_points
+from cordseg.cervical.corner_doubts import about_corners
 from cordseg.cervical.corners import with_corners, with_painted
 from cordseg.cervical.corrections import Corrections
 from cordseg.cervical.lesions import measured_lesions
@@ -151,9 +152,11 @@ class Pipeline:
             *located.warnings,
             *(() if named_by_user else column.warnings),
         ]
+        corners = _on_plane(located, [mark.position for mark in corrections.corners])
+        painted = [mask.name for mask in corrections.column_masks]
         doubts = [
             *map(Doubt, about_scan),
-            *quality.at_levels(anatomy, column.slips),
+            *quality.at_levels(anatomy, (*column.slips, *about_corners(anatomy.bodies, corners, painted))),
             *quality.doubts(anatomy, measures, corrections, masks),
             *quality.edge_doubts(anatomy, located, corrections, masks),
             *measures.doubts,

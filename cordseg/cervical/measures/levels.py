@@ -43,8 +43,8 @@ def levels_along(anatomy: Anatomy, axis: np.ndarray) -> list[Level]:
     present = {disc.name for disc in anatomy.discs}
     for n, ((above, upper), (below, lower)) in enumerate(pairwise(named)):
         if (name := disc_name(upper, lower)) in present:
-            height = _disc_height(above.lower_plate, below.upper_plate)
-            slip = _listhesis(above, below)
+            height = disc_height_mm(above, below)
+            slip = listhesis_mm(above, below)
             levels.append(
                 Level(name, "disc", (along[n, 1] + along[n + 1, 0]) / 2, disc_height_mm=height, listhesis_mm=slip)
             )
@@ -56,7 +56,7 @@ def _direction(*plates: np.ndarray) -> np.ndarray:
     return curves.tangents(np.sum([plate[[0, -1]] for plate in plates], 0))[0]
 
 
-def _listhesis(above: Body, below: Body) -> float:
+def listhesis_mm(above: Body, below: Body) -> float:
     """How far the upper body's back corner lies in front of the lower body's, square to their back walls.
 
     The cord is no guide here, because it bends over the step. Nor is the back of C2, which leans with the dens.
@@ -66,8 +66,9 @@ def _listhesis(above: Body, below: Body) -> float:
     return float(-curves.locate(below.upper_plate[-1] + np.outer([0, 1], down), above.lower_plate[-1])[1])
 
 
-def _disc_height(upper: np.ndarray, lower: np.ndarray) -> float:
+def disc_height_mm(above: Body, below: Body) -> float:
     """Between the two end plates, square to them, in the middle of their depth."""
+    upper, lower = above.lower_plate, below.upper_plate
     back = _direction(upper, lower)
     middle = np.mean([upper[[0, -1]], lower[[0, -1]]], (0, 1))
     return curves.chord(curves.band(upper, lower), middle, np.array([back[1], -back[0]]))
