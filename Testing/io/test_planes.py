@@ -111,6 +111,15 @@ def test_t2_is_preferred_to_t2_star_and_that_to_nothing(tmp_path):
         read(tmp_path / "both", axial_series="9")
 
 
+def test_maps_projections_and_scans_of_flow_are_no_axial_t2(tmp_path):
+    flow = axial([slab(0, count=1) for _ in range(4)], 6, "csf", **T2_STAR)
+    for n, frame in enumerate(flow):
+        frame.TriggerTime = 30 * n
+    others = axial(SLABS, 4, "b0", ScanningSequence="EP"), axial(SLABS, 5, ImageType=["DERIVED", "PRIMARY", "MIP"])
+    images = read(tmp_path, frames_of(SAGITTAL), flow, *others)
+    assert list(images) == ["scan"] and not images["scan"].warnings
+
+
 def test_of_several_echoes_the_last_is_read_whole(tmp_path):
     first = axial([slab(40, 5), slab(0, 25)], **T2_STAR | {"EchoTime": 8})
     assert_slabs(read(tmp_path, frames_of(SAGITTAL), first, axial(SLABS, **T2_STAR))["axial"], SLABS)
@@ -128,6 +137,7 @@ def test_series_that_share_out_the_neck_are_one(tmp_path):
     [
         ("several fit", lambda: axial(SLABS) + axial(SLABS, 4)),
         ("does not place it", lambda: axial(SLABS, FrameOfReferenceUID="2.25.8")),
+        ("does not place it", lambda: axial([slab(0)], ImagePositionPatient=[1, 1, 1])),
         ("lies outside", lambda: axial([slab(70, count=12)])),
         ("cannot be read", lambda: axial(SLABS, PixelData=b"\0\0")),
     ],

@@ -35,7 +35,7 @@ def damaged(path: Path, how: str = "") -> RefusedError:
 
 
 class _Quiet:
-    """Silences warnings and pydicom's log, which quote the values that they find odd: a patient's name may be one.
+    """Silences warnings and the DICOM libraries' logs, which quote values: a patient's name may be one.
 
     Both are settings of the whole process, so the first thread to enter changes them and the last restores them.
     """
@@ -47,11 +47,10 @@ class _Quiet:
         with self._lock:
             if not self._readers:
                 self._undo.enter_context(warnings.catch_warnings(action="ignore"))
-                logger = logging.getLogger("pydicom")
-                logger.handlers = logger.handlers or [logging.NullHandler()]  # as pydicom has it, once imported
-                self._undo.callback(setattr, logger, "propagate", logger.propagate)
-                self._undo.callback(setattr, logger, "handlers", logger.handlers)
-                logger.propagate, logger.handlers = False, [logging.NullHandler()]
+                for logger in map(logging.getLogger, ("pydicom", "highdicom")):
+                    self._undo.callback(setattr, logger, "propagate", logger.propagate)
+                    self._undo.callback(setattr, logger, "handlers", logger.handlers or [logging.NullHandler()])
+                    logger.propagate, logger.handlers = False, [logging.NullHandler()]
             self._readers += 1
 
     def __exit__(self, *_: object) -> None:

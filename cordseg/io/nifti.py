@@ -94,8 +94,9 @@ def _stored_values(path: Path, header: Any) -> np.ndarray:
     with source.open("rb") as file:
         if not compressed and (held := source.stat().st_size) < length:
             raise damaged(source, f"it holds {held:,} bytes where its header needs {length:,}")
-        stream = inflated(source, file, [length]) if compressed else file
-        return _nibabel(path).volumeutils.array_from_file(shape, dtype, stream, offset, mmap=False)
+        if compressed:  # nibabel would hold a second copy, and not verify the checksum
+            return np.ndarray(shape, dtype, inflated(source, file, [length]).getbuffer(), offset, order="F")
+        return _nibabel(path).volumeutils.array_from_file(shape, dtype, file, offset, mmap=False)
 
 
 def _placed(header: Any, voxels: np.ndarray) -> Stored:

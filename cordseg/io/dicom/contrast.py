@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+
 from cordseg.io.dicom.series import Series
 
 SHORTEST_T2_ECHO_MS = 60
@@ -87,6 +89,17 @@ def is_scout(series: Series) -> bool:
     return named or "LOCALIZER" in series.first.words("ImageType")
 
 
+def _other_axial_kind(series: Series) -> str:
+    """What else a study holds in that plane with an echo as long as a T2's or a T2*'s."""
+    first = series.first
+    if "EP" in first.words("ScanningSequence") or "YES" in first.words("EchoPlanarPulseSequence"):
+        return "an echo-planar scan"
+    if any(re.search("DIFFUSION|ADC|MIP|MNIP|PROJECTION", word) for word in first.words("FrameType", "ImageType")):
+        return "a computed map or projection"
+    timed = len({frame.number("TriggerTime", "NominalCardiacTriggerDelayTime") for frame in series.frames}) > 1
+    return "a scan of flow" if timed and not np.ptp(series.centres, axis=0).any() else ""
+
+
 def other_than_t2(series: Series) -> str:
     """What the header says a series is, if not a T2-weighted image. In the axial plane, T2* serves as well."""
     first = series.first
@@ -103,8 +116,8 @@ def other_than_t2(series: Series) -> str:
     )
     if inverted or _mentions(series, "stir|tirm|flair"):
         return _INVERTED
-    if series.plane == "axial" and is_t2_star(series):
-        return ""
+    if series.plane == "axial" and ((other := _other_axial_kind(series)) or is_t2_star(series)):
+        return other
     if 0 < series.echo_ms < SHORTEST_T2_ECHO_MS:
         return f"a scan with an echo time of {series.echo_ms:g} ms"
     if not series.echo_ms and _mentions(series, "t1w?|pdw?"):

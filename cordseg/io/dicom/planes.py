@@ -16,6 +16,7 @@ from cordseg.io.options import NO_AXIAL, StudyOptions
 from cordseg.io.stored import Stored, check_geometry
 
 _FLAG = "--axial-series"
+_UNPLACED = "its header does not place it with the sagittal scan"
 
 
 def read_planes(path: Path, options: StudyOptions, files: list[Path] | None) -> tuple[list[Stored], list[Stored]]:
@@ -93,7 +94,10 @@ def _axial_beside(survey: Survey, sagittal: Series, options: StudyOptions) -> tu
         try:
             if lost := survey.lost_from(fitting[0]):
                 raise lost[0]
-            return _stack(survey.path, options, fitting[0]), ""
+            slabs = _stack(survey.path, options, fitting[0])
+            if all(slab.origin for slab in slabs):
+                return slabs, ""
+            why = _UNPLACED
         except RefusedError:
             why = "it cannot be read, and choosing it gives the cause"
     elif fitting:
@@ -101,7 +105,7 @@ def _axial_beside(survey: Survey, sagittal: Series, options: StudyOptions) -> tu
     elif placed:
         why = "most of it lies outside the sagittal scan"
     else:
-        why = "its header does not place it with the sagittal scan"
+        why = _UNPLACED
     return [], (
         f"The axial series was left out: {why}. "
         f"Choose one with {_FLAG} NUMBER, or give {_FLAG} {NO_AXIAL}: {listing(fitting or placed or near)}."

@@ -6,31 +6,37 @@ from itertools import pairwise
 import numpy as np
 
 from cordseg.io.dicom.frames import Frame
-from cordseg.io.dicom.series import SAME_ECHO_MS, Series, count_even_slices, split_parts
+from cordseg.io.dicom.series import SAME_ECHO_MS, Series, count_even_slices, grouped, split_parts
 from cordseg.io.slices import OFF_GRID
 
 STEEPEST_SLAB = 0.5
 """The cosine of a slab's tilt. In a bent neck, one that is square to its disc can pass 45 degrees."""
 WIDEST_SPACING = 4
 """Slices lie in one slab only if closer than this many times the header's spacing or thickness."""
+SAMPLED_SLICES = 100
 
 
 def whole_series(parts: list[Series]) -> list[Series]:
     """A study with the slabs of each axial series as one. A repeat or another echo of them stays apart."""
+    groups = [group for own in grouped(parts, lambda part: part.identity) for group in _wholes(own)]
+    sharing = Counter(group[0].identity[0] for group in groups)
+    return [joined(g, g[0].key if sharing[g[0].identity[0]] > 1 else str(g[0].identity[0])) for g in groups]
+
+
+def _wholes(parts: list[Series]) -> list[list[Series]]:
     groups: list[list[Series]] = []
     for part in parts:
         if group := next((group for group in groups if _continues(group, part)), None):
             group.append(part)
         else:
             groups.append([part])
-    sharing = Counter(group[0].identity[0] for group in groups)
-    return [joined(g, g[0].key if sharing[g[0].identity[0]] > 1 else str(g[0].identity[0])) for g in groups]
+    return groups
 
 
 def _continues(group: list[Series], part: Series) -> bool:
     first = group[0]
     return (
-        (first.identity, first.component) == (part.identity, part.component)
+        first.component == part.component
         and abs(first.echo_ms - part.echo_ms) < SAME_ECHO_MS
         and min(_uprightness(first), _uprightness(part)) > STEEPEST_SLAB
         and not any(_shares_a_slice(part, other) for other in group)
@@ -57,7 +63,8 @@ def repeats(one: Series, other: Series) -> bool:
     if one is other or not (one.is_placed and other.is_placed):
         return one is not other
     normals = np.array([frame.normal for frame in other.frames])
-    off_mm = np.abs(one.centres @ normals.T - (other.centres * normals).sum(axis=1)).min(axis=1)
+    heights_mm, sample = (other.centres * normals).sum(axis=1), one.centres[:: 1 + len(one.centres) // SAMPLED_SLICES]
+    off_mm = np.abs(sample @ normals.T - heights_mm).min(axis=1)
     return bool(np.mean(off_mm <= (other.first.slice_mm or np.inf)) > 0.5)
 
 
