@@ -103,6 +103,15 @@ def test_scans_of_unlike_cords_are_not_taken_for_repeats(tmp_path):
     assert "Left out" in animal_study(entries[:2], "").section
 
 
+def test_diffusivities_of_another_b_value_are_not_pooled_but_areas_are(tmp_path):
+    scans = (("a", 1.0, "0; 1000"), ("b", 2.0, "0; 1040"), ("c", 6.0, "0; 1000; 3000"))
+    entries = [entry(tmp_path, who, "sci", 7, area, summary={"b_values_used": b}) for who, area, b in scans]
+    tables = group_tables(entries, "")
+    assert pick(tables["group_profiles"], WHITE_AD) == {(): (2, pytest.approx(0.15))}
+    assert pick(tables["group_profiles"], SPARED_AREA) == {(): (3, 3)}
+    assert [row["subject"] for row in tables["left_out"]] == ["c"]
+
+
 def test_a_lesion_that_outruns_its_scan_stays_a_lower_bound(tmp_path):
     def scan(who, group, day, length, cut):
         lesion = {LESION_LENGTH: length, "lesion_reaches_end": "yes" if cut else "no"}

@@ -77,7 +77,7 @@ def test_the_cervical_report_leads_with_the_finding_and_has_every_level(tmp_path
     assert order == sorted(order)
     assert f"Cobb {summary['cobb_c2_c7_deg']:.0f}°" in text
     for row in cervical().tables["measurements"]:
-        assert f"{row['level']}{row['canal_ap_mm']:.1f}{row['cord_ap_mm']:.1f}" in text
+        assert f"{row['level']}{row['narrowest_canal_ap_mm']:.1f}{row['narrowest_cord_ap_mm']:.1f}" in text
 
 
 def test_the_overlay_draws_the_cord_where_it_lies_on_the_image(tmp_path):

@@ -20,7 +20,7 @@ from cordseg.results.folder import replacing
 from cordseg.results.tables import cell_text, read_texts, write_table, write_texts
 
 FORMAT_VERSION = 1
-TABLES, SUMMARY, WIDE, DICTIONARY = "tables.json", "summary.csv", "wide.csv", "dictionary.csv"
+TABLES, WIDE, DICTIONARY = "tables.json", "wide.csv", "dictionary.csv"
 LABELS = ("scan", "subject", "group", "day", "status")
 NOT_FOR_STATISTICS = ("warnings", "own_parameters", "path")
 

@@ -117,7 +117,7 @@ def _figure_column(listed: Listed, entries: Sequence[Entry]) -> ListColumn:
     values = [_figure(entry, listed) for entry in entries]
     cells = []
     for entry, value in zip(entries, values, strict=True):
-        bound = value is not None and entry.summary.get(listed.bounded_by) == "yes"
+        bound = value is not None and "yes" in map(entry.summary.get, listed.bounded_by)
         text = AT_LEAST * bound + number(value, listed.decimals)
         severe = value is not None and listed.severe_from is not None and value >= listed.severe_from
         cells.append(tag("span", text, class_="severe") if severe else text)

@@ -1,6 +1,6 @@
 """What the columns of a diffusion batch mean."""
 
-from cordseg.cohort.animal_measures import PROFILED_REGIONS
+from cordseg.cohort.animal_measures import OUTRUNS, PROFILED_REGIONS
 from cordseg.cohort.overview import Listed, Overview
 
 PARTS = {
@@ -9,6 +9,8 @@ PARTS = {
     "hemorrhage": "hemorrhage",
     "cyst": "cyst",
     "spared_white_matter": "spared ventral and lateral white matter",
+    "left_spared_white_matter": "spared white matter left of the midline",
+    "right_spared_white_matter": "spared white matter right of the midline",
     "dorsal_column": "the dorsal column",
     "gray_or_injured": "gray or injured matter",
 }
@@ -58,6 +60,39 @@ OF_A_SCAN = {
     "lesion_length_mm": "The run of injured slices around the epicentre. A lower bound if it reaches the scan's end.",
     "lesion_reaches_end": "yes if the lesion reaches the first or last slice, so that its length is a lower bound.",
     "dorsal_side": "The header's name for the side that was taken as dorsal.",
+    "lesion_side": "left, right or both. Empty if there is no lesion.",
+    "dorsal_column_degeneration": "yes if the slice lies beyond the lesion and has lost only its dorsal column.",
+    "dorsal_column_degeneration_length_mm": "The length of such slices. It is no part of the lesion's length.",
+    "unconfirmed_injured_slices": "The number of slices that look injured but are not in the lesion.",
+    "low_ad_throughout": "yes if even the best slice's AD is too low for a living cord, so that none may be healthy.",
+    "tilt_degrees": "The cord's angle to the slices' normal; for a scan, the mean. Areas are corrected for it.",
+    "cords_found": "The number of cords in the scan.",
+    "cord_number": "Which of the scan's cords the row is of.",
+    "r_mm": "The position of the cord's centre, towards the header's right.",
+    "a_mm": "The position of the cord's centre, towards the header's front.",
+    "s_mm": "The position of the cord's centre, towards the header's head.",
+}
+OF_THE_ACQUISITION = {
+    "left_out": "yes if lost signal or an artefact keeps the slice's white and gray matter out of every mean.",
+    "slices_left_out": "The number of slices that are left out.",
+    "b_values_used": "The shells that the tensor was fitted to.",
+    "b_values_left_out": "The shells that it was not fitted to.",
+    "b0_snr": "The cord's signal on one b0 image over the noise's standard deviation.",
+    "noise_floor_percent": "The noise floor, as a share of the cord's b0 signal.",
+    "motion_corrected": "yes if the volumes were moved back into place.",
+    "motion_mm": "The root mean square shift of the volumes.",
+    "largest_shift_mm": "The largest shift of any volume in any slice.",
+    "lost_volumes": "The number of the slice's volumes that lost their signal.",
+    "lost_pictures": "The number of volumes that lost their signal, summed over the slices.",
+    "volume": "The volume's index in the file, from 0.",
+    "b_value_s_mm2": "The volume's b-value.",
+    "lost": "yes if the volume lost its signal in this slice.",
+    "shift_mm": "How far the volume had moved in this slice.",
+    "shift_right_mm": "The part of that shift towards the cord's right.",
+    "shift_dorsal_mm": "The part of that shift towards the dorsal side.",
+    "scale_right_percent": "The volume's stretch from left to right.",
+    "scale_dorsal_percent": "The volume's stretch from ventral to dorsal.",
+    "shear_percent": "The volume's shear.",
 }
 OF_GROUPS = {
     "level": "The spinal level, from the study sheet. Levels are never pooled.",
@@ -88,11 +123,11 @@ OF_GROUPS = {
 }
 
 OVERVIEW = Overview(
-    OF_PARTS | OF_THE_TENSOR | OF_A_SCAN | OF_GROUPS,
+    OF_PARTS | OF_THE_TENSOR | OF_A_SCAN | OF_THE_ACQUISITION | OF_GROUPS,
     (
         Listed("epicentre_spared_white_matter_percent", "Spared share", 0, worst="low"),
         Listed("epicentre_spared_white_matter_area_mm2", "Spared area", 2),
-        Listed("lesion_length_mm", "Lesion length", bounded_by="lesion_reaches_end"),
+        Listed("lesion_length_mm", "Lesion length", bounded_by=OUTRUNS),
         Listed("hemorrhage_volume_mm3", "Hemorrhage", 2),
         Listed("cyst_volume_mm3", "Cyst", 2),
     ),

@@ -1,5 +1,6 @@
 """From the scans of one spinal level to the figures of each animal and day, made fit to be pooled."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ SPARED_SHARE, EPICENTRE_SHARE = (
 )
 MEASURE_ENDINGS = ("_mm", "_mm2", "_mm3", "_percent", "_mean", "_mean_um2_ms")
 """The columns that it makes sense to average over animals."""
+OF_THE_SCAN = ("distance_mm", "motion_mm", "largest_shift_mm", "noise_floor_percent")
+"""These have such an ending, but say nothing of the animal."""
 TENSOR_MEANS = ("ad_mean_um2_ms", "rd_mean_um2_ms", "fa_mean")
 PROFILED_REGIONS = {
     "Spared white matter": "spared_white_matter",
@@ -28,9 +31,21 @@ PROFILED_REGIONS = {
 """The regions whose `TENSOR_MEANS` are given by distance, each with the start of those measures' names."""
 LESION_PARTS = ("hemorrhage", "cyst")
 """Their volumes are the lesion's. Every other volume grows with the length of the scan."""
+OUTRUNS = ("lesion_reaches_end", "low_ad_throughout")
+"""If either is `yes`, the scan does not show where the injury ends."""
 SAME_LENGTH = 0.01
 SAME_CORD = 0.1
 """Two scans of one stretch of cord differ by less than this share of its mean area."""
+SAME_WEIGHTING = 1.25
+"""Diffusivities fall as the b-value rises. They are pooled only within this factor of the usual one."""
+NOT_REPEATS = (
+    "This animal's scans of one day differ too much in cord area to be of one level, so they are in no group table. "
+    'Add a "level" column to the study sheet, or exclude the wrong scan.'
+)
+OTHER_WEIGHTING = (
+    "Its b-value is unlike that of most scans, so its diffusivities and anisotropy are in no group table. "
+    "Its areas are. Run each protocol's scans as a batch of their own to compare them."
+)
 
 Row = dict[str, Any]
 
@@ -78,16 +93,25 @@ class AnimalScan:
         """The measures of a lesion that goes on beyond the scan."""
         ends = self.measured[:1] + self.measured[-1:]
         cut = {f"{part}_volume_mm3" for part in LESION_PARTS if any(row.get(f"{part}_area_mm2") for row in ends)}
-        return cut | {LESION_LENGTH} if self.entry.summary.get("lesion_reaches_end") == "yes" else cut
+        if any(row.get("dorsal_column_degeneration") == "yes" for row in ends):
+            cut.add("dorsal_column_degeneration_length_mm")
+        return cut | {LESION_LENGTH} if any(self.entry.summary.get(name) == "yes" for name in OUTRUNS) else cut
 
-    def values(self, step_mm: float) -> dict[Key, float]:
+    @property
+    def b_value(self) -> float | None:
+        """The highest that was fitted, in s/mm2; None if the result does not say."""
+        return max(map(float, re.findall(r"\d+", str(self.entry.summary.get("b_values_used")))), default=0) or None
+
+    def values(self, step_mm: float, *, with_tensor: bool) -> dict[Key, float]:
         values = {Key(name): value for name, value in _measures(self.entry.summary).items()} | self._profile(step_mm)
         for name in (f"spared_white_matter_{mean}" for mean in TENSOR_MEANS):
             if Key(name, 0.0) in values:
                 values[Key(f"epicentre_{name}")] = values[Key(name, 0.0)]
-        for row in read_table(self.entry.folder / "animal_regions.csv"):
-            values |= {Key(name, region=str(row["region"])): value for name, value in _measures(row).items()}
-        return values
+        drawn = {"drawn_totals.csv": " (drawn)"} if "drawn_totals.csv" in self.entry.tables else {}
+        for table, ending in {"animal_regions.csv": "", **drawn}.items():
+            for row in read_table(self.entry.folder / table):
+                values |= {Key(name, region=f"{row['region']}{ending}"): v for name, v in _measures(row).items()}
+        return {key: value for key, value in values.items() if with_tensor or "_mean" not in key.measure}
 
     def _profile(self, step_mm: float) -> dict[Key, float]:
         """The slices at the study's usual spacing: the scan's own if it has that spacing, else linear between them."""
@@ -118,20 +142,25 @@ class Animal:
         return key.is_whole and key.measure in self.lower_bounds
 
 
-def animals_of(entries: Sequence[Entry], control: str) -> tuple[list[Animal], list[Entry]]:
-    """The animals of one level, and the scans left out because they cannot be repeats of each other."""
+def animals_of(entries: Sequence[Entry], control: str) -> tuple[list[Animal], list[tuple[Entry, str]]]:
+    """The animals of one level, and the scans that are left out, wholly or in part, each with the reason."""
     scans: dict[tuple[str, str, Day], list[AnimalScan]] = defaultdict(list)
     for entry in entries:
         scans[entry.subject or entry.name, entry.group, entry.day].append(AnimalScan(entry))
-    left_out = [scan.entry for key in list(scans) if _are_other_levels(scans[key]) for scan in scans.pop(key)]
+    left_out = [
+        (scan.entry, NOT_REPEATS) for key in list(scans) if _are_other_levels(scans[key]) for scan in scans.pop(key)
+    ]
     every = [scan for own in scans.values() for scan in own]
     step_mm = median_low([scan.step_mm for scan in every if scan.step_mm] or [1.0])
+    usual_b = median_low([scan.b_value for scan in every if scan.b_value] or [1.0])
+    unlike = [s for s in every if s.b_value and not 1 / SAME_WEIGHTING <= s.b_value / usual_b <= SAME_WEIGHTING]
+    left_out += [(scan.entry, OTHER_WEIGHTING) for scan in unlike]
     animals = [
         Animal(
             *who,
             scans=len(own),
             needs_review=any(scan.entry.flagged for scan in own),
-            values=_means(scan.values(step_mm) for scan in own),
+            values=_means(scan.values(step_mm, with_tensor=scan not in unlike) for scan in own),
             lower_bounds={name for scan in own for name in scan.lower_bounds},
         )
         for who, own in scans.items()
@@ -149,7 +178,7 @@ def speaks_for(count: int, size: int) -> bool:
 
 
 def _measures(row: Mapping[str, Any]) -> dict[str, float]:
-    return {k: v for k, v in row.items() if k.endswith(MEASURE_ENDINGS) and k != "distance_mm" and v is not None}
+    return {k: v for k, v in row.items() if k.endswith(MEASURE_ENDINGS) and k not in OF_THE_SCAN and v is not None}
 
 
 def _means(scans: Iterable[Mapping[Key, float]], *, of_most: bool = False) -> dict[Key, float]:

@@ -23,10 +23,6 @@ from cordseg.results.tables import plain
 
 CONTROL_NAMES = ("control", "controls", "ctrl", "ctl", "sham", "shams", "uninjured", "naive", "naïve")
 TESTED_BY_DISTANCE = (SPARED_AREA, *(f"spared_white_matter_{mean}" for mean in TENSOR_MEANS))
-NOT_REPEATS = (
-    "This animal's scans of one day differ too much in cord area to be of one level, so they are in no group table. "
-    'Add a "level" column to the study sheet, or exclude the wrong scan.'
-)
 
 Cells = dict[tuple[str, Day], dict[Key, list[Animal]]]
 """By group and day, the animals that have each measure."""
@@ -66,7 +62,7 @@ def group_tables(entries: Sequence[Entry], control: str) -> dict[str, list[Row]]
             "group_differences": _differences(cells, control),
             "animal_changes": changes,
             "group_changes": _mean_changes(changes),
-            "left_out": [{"scan": entry.name, "subject": entry.subject, "reason": NOT_REPEATS} for entry in left_out],
+            "left_out": [{"scan": entry.name, "subject": entry.subject, "reason": why} for entry, why in left_out],
         }
         for stem, rows in own.items():
             tables[stem] += [{"level": level} | row for row in rows]

@@ -7,10 +7,10 @@ from itertools import groupby
 from typing import Any
 
 from cordseg.cohort.animal_measures import COMMON_LENGTH, EPICENTRE_AREA, EPICENTRE_SHARE, LESION_LENGTH, Row
-from cordseg.cohort.animals import NOT_REPEATS, group_tables
+from cordseg.cohort.animals import group_tables
 from cordseg.cohort.animals_charts import Study, courses, group_name, profiles
 from cordseg.cohort.days import in_time_order
-from cordseg.cohort.study import CohortPart, Entry
+from cordseg.cohort.study import CohortPart, Day, Entry
 from cordseg.report.markup import Markup, join, tag
 from cordseg.report.page import TableColumn, note, section, table, warning_box
 from cordseg.report.words import AT_LEAST, NOT_MEASURED, interval, number
@@ -45,24 +45,22 @@ def animal_study(entries: Sequence[Entry], control: str) -> CohortPart | None:
         return None
     tables, charts = group_tables(entries, control), dict[str, str]()
     days = in_time_order(entry.day for entry in entries)
-    return CohortPart(tables, groups_section(tables, control, days, charts), charts)
+    return CohortPart(tables, _section(tables, control, days, charts), charts)
 
 
-def groups_section(
-    tables: Mapping[str, Sequence[Row]], control: str, days: Sequence[Any] = (), files: dict[str, str] | None = None
-) -> Markup:
+def _section(tables: Mapping[str, Sequence[Row]], control: str, days: Sequence[Day], files: dict[str, str]) -> Markup:
     """A part for each spinal level. Each chart is also put into `files`."""
     animals = tables.get("animals", ())
     groups = sorted(dict.fromkeys(row["group"] for row in animals), key=lambda group: group != control)
-    scanned = dict.fromkeys(row["day"] for row in animals)
-    ordered = [day for day in days or in_time_order(scanned) if day in scanned]
+    scanned = {row["day"] for row in animals}
     levels = list(dict.fromkeys(row["level"] for row in animals))
-    left_out = [row["scan"] for row in tables.get("left_out", ())]
-    parts = [warning_box("Left out of the groups", left_out, NOT_REPEATS)]
+    left_out = [f"{row['scan']}: {row['reason']}" for row in tables.get("left_out", ())]
+    parts = [warning_box("Left out of the groups", left_out)]
     for level in levels:
         own = {stem: [row for row in rows if row["level"] == level] for stem, rows in tables.items()}
-        study, at = Study(own, groups, ordered), f" at {level or 'no stated level'}" * any(levels)
-        parts += [_means(study, control, at), *_tests(study, at), *_charts(study, at, {} if files is None else files)]
+        study = Study(own, groups, [day for day in days if day in scanned])
+        at = f" at {level or 'no stated level'}" * any(levels)
+        parts += [_means(study, control, at), *_tests(study, at), *_charts(study, at, files)]
     return join(parts)
 
 

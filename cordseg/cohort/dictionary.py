@@ -6,12 +6,15 @@ from cordseg.cohort.wide import Source
 from cordseg.result import Cell
 
 UNITS = {
+    "b_values_used": "s/mm²",
+    "b_values_left_out": "s/mm²",
     "_mm": "mm",
     "_mm2": "mm²",
     "_mm3": "mm³",
     "_um2_ms": "µm²/ms",
     "_s_mm2": "s/mm²",
     "_deg": "degrees",
+    "_degrees": "degrees",
     "_percent": "%",
     "_percent_of_controls": "%",
 }

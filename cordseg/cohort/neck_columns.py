@@ -27,7 +27,7 @@ OF_A_LEVEL = {
     "reference_cord_ap_mm": "The cord's expected depth, against which MSCC is taken.",
     "borderline": "The grades between which noise could decide, such as 1 or 2.",
     "clinician_grade": "The Kang grade that a clinician gave.",
-    "signal_change": "yes if the cord is abnormally bright at the level.",
+    "signal_change": "yes if the cord is abnormally bright at the level; nearby if only close to it.",
     "note": "Why the level is not measured, or that the cord is thin with nothing pressing it.",
     "listhesis_mm": "The slip between two bodies. Positive when the upper one lies further forward.",
 }

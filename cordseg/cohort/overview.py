@@ -15,8 +15,8 @@ class Listed:
     """`low` or `high`, if the list starts with that end of this figure."""
     severe_from: float | None = None
     """A value that reaches this stands out."""
-    bounded_by: str = ""
-    """The figure that is `yes` where this one is only a lower bound."""
+    bounded_by: tuple[str, ...] = ()
+    """It is only a lower bound where one of these figures is `yes`."""
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,9 @@ def _page(workflow: AnyWorkflow, visits: Sequence[Visit], change: Change, subjec
 
 
 def _on_its_own(workflow: AnyWorkflow, visit: Visit) -> Markup:
+    """Release 0.1.0 named a scan after its folder, even one that is named after the patient."""
     record = visit.record
+    name = "" if record["software_version"] == "0.1.0" else record["input"]["name"]
     state = badge(state_of(record["status"], record["confirmed"], record["excluded"]))
-    lead = tag("b", visit.name), record["input"]["name"] and f" · {record['input']['name']}"
+    lead = tag("b", visit.name), name and f" · {name}"
     return tag("article", lead, " ", state, tag("p", workflow.finding(record["summary"])))
