@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import ndimage
 
 from cordseg.cervical import curves
 from cordseg.cervical.plane import Plane, SagittalStack
@@ -25,6 +26,7 @@ ASTRAY_MM, MOST_PASSES = 4.0, 3
 """A path this far from the middle of the cord has left it."""
 BODY_SLAB_MM = (-2.0, 0.0, 2.0)
 """Bodies are far wider than the cord, so averaging this far to each side costs no detail and halves the noise."""
+HERNIATION_ROWS, USUAL_BULGE_MM = 25, 0.5
 WIDEST_FRONT_MM = 8
 """Where the canal reaches farther than this in front of the cord, it has opened into the skull."""
 
@@ -59,8 +61,7 @@ def survey(stack: SagittalStack, slice_index: int | None, cord_points: np.ndarra
     reading = _centred(_smoothed(ribbon.points, RIBBON_SMOOTHING_MM, PATH_OVERRUN_MM, signal), signal)
     strip, canal_mm = reading.strip, reading.canal_mm()
 
-    front = strip.edges(np.minimum(canal_mm, WIDEST_FRONT_MM)).anterior
-    guide = _smoothed(front, GUIDE_SMOOTHING_MM, GUIDE_OVERRUN_MM, signal)
+    guide = _smoothed(_column_back(strip, canal_mm), GUIDE_SMOOTHING_MM, GUIDE_OVERRUN_MM, signal)
     column = ColumnStrip.before(guide, Signal.of(_slab(plane), STEP_MM, strip.path))
     evidence = disc_evidence(column)
     ladder = best_ladder(evidence, top_odds(profiles(column, evidence, strip, canal_mm, signal), SIZES))
@@ -78,6 +79,15 @@ def _centred(path: np.ndarray, signal: Signal) -> Reading:
         if np.abs(middle_mm).max() < ASTRAY_MM:
             break
     return reading
+
+
+def _column_back(strip: Strip, canal_mm: np.ndarray) -> np.ndarray:
+    """The front of the canal without its herniations, which would draw the search for discs away from the bodies."""
+    front = strip.edges(np.minimum(canal_mm, WIDEST_FRONT_MM)).anterior
+    axis = curves.smooth(strip.path, GUIDE_SMOOTHING_MM)
+    along_mm, across_mm = curves.locate(axis, front)
+    bridged_mm = ndimage.grey_opening(across_mm, HERNIATION_ROWS, mode="nearest")
+    return curves.place(axis, along_mm, np.minimum(across_mm, bridged_mm + USUAL_BULGE_MM))
 
 
 def _smoothed(curve: np.ndarray, sigma_mm: float, overrun_mm: float, signal: Signal) -> np.ndarray:
