@@ -9,6 +9,7 @@ from cordseg.dti.lesion import Lesion
 from cordseg.dti.measures import Measures
 from cordseg.dti.parameters import Parameters
 from cordseg.dti.quality import FLUID_MD_UM2_MS, diffusivity_um2_ms, slice_names
+from cordseg.dti.restoration import Restoration
 from cordseg.dti.robust.white_matter import WhiteMatter
 from cordseg.dti.scan import FittedScan
 from cordseg.dti.scheme import MAX_CONDITION
@@ -20,7 +21,9 @@ MIN_MD_UM2_MS = 0.1
 FREE_WATER_UM2_MS = 3.0
 """At body temperature."""
 MIN_LIVING_AD_UM2_MS = 1.4
-"""At b = 1000 s/mm2, 70% of healthy white matter's. At a higher b, it is taken to fall with the root of b."""
+"""At b = 1000 s/mm2, 70% of healthy white matter's. At a higher b, it is taken to fall with the fourth root of b."""
+MIN_OF_FLOOR = 0.2
+"""With a weaker signal along the fibres, the fit gives an AD that is 5% too low or worse."""
 DISAGREEMENT = 0.05
 """Between the methods: in a part's area, as a share of the cord's, or in the white matter's AD."""
 AD = "spared_white_matter_ad_mean_um2_ms"
@@ -33,7 +36,7 @@ def slow_throughout(
     ad = scan.stack.view(scan.maps["ad"])
     white = [ad[k][own == PARTS[SPARED]] for k, own in enumerate(parts) if k not in spoiled]
     best = max((float(np.median(values)) for values in white if values.size), default=np.inf)
-    low = best < MIN_LIVING_AD_UM2_MS / np.sqrt(max(scan.scheme.b_ms_um2, 1))
+    low = best < MIN_LIVING_AD_UM2_MS / max(scan.scheme.b_ms_um2, 1) ** 0.25
     return best if low and not parameters.fixed_tissue else None
 
 
@@ -62,17 +65,34 @@ def diffusion_warnings(
             "so the maps and the white matter are unreliable. Check the gradient table."
         )
     tilt = np.degrees(np.arccos(min(abs(white.fibres @ scan.stack.normal), 1)))
-    if not white.mask.any():
+    if not white.mask.any() and measures.summary["slices_left_out"] != measures.summary["slices_with_cord"]:
         warnings.append(
             "No slice has tissue like white matter. Check that this is a spinal cord, and that the gradient table is "
             "this scan's."
         )
-    elif tilt > MAX_TILT_DEGREES or tilt - float(measures.summary["tilt_degrees"] or 0) > MAX_TILT_DEGREES / 2:
+    elif white.mask.any() and (
+        tilt > MAX_TILT_DEGREES or tilt - float(measures.summary["tilt_degrees"] or 0) > MAX_TILT_DEGREES / 2
+    ):
         warnings.append(
             f"The fibres run {tilt:.0f} degrees off the slices' normal. Either the slices do not lie across the cord, "
             "so that areas are too large, or the gradient table's axes are swapped. Check both."
         )
     return warnings
+
+
+def floor_warnings(restoration: Restoration, parts: np.ndarray, measures: Measures) -> list[str]:
+    """No fit brings back a signal that lies far below the noise floor."""
+    scan, floors = restoration.scan, [noise.mean for noise in restoration.noise if noise.mean]
+    if not floors or not (ad := float(measures.summary[AD] or 0)):
+        return []
+    lowest_b = scan.image.b_values[scan.scheme.shells[0]].mean() / 1000
+    along = np.median(scan.stack.view(scan.b0)[parts > 0]) * np.exp(-lowest_b * ad)
+    if along > MIN_OF_FLOOR * np.median(floors):
+        return []
+    return [
+        "The signal along the fibres is lost in the noise floor, so AD and FA may be too low. Compare them only "
+        "between scans of equal noise, or scan at a lower b-value."
+    ]
 
 
 def slice_warnings(lost: Collection[int], obscured: Collection[int], cord: np.ndarray, stack: AxialStack) -> list[str]:

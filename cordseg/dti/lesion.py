@@ -47,8 +47,8 @@ class Lesion:
 def find_lesion(shares: Shares, margin_slices: float = 1, coarse: bool = False) -> Lesion:
     """The epicentre, and the unbroken run of injured slices around it.
 
-    The epicentre is the injured slice with the least white matter; among equals, with most hemorrhage and cyst. Slices
-    of which nothing can be said do not break the run, since the cord may be lost where the lesion is worst.
+    The epicentre is the injured slice with the least white matter less cyst; among equals, with most hemorrhage.
+    Slices of which nothing can be said do not break the run, since the cord may be lost where the lesion is worst.
     A loss of the dorsal column alone is the lesion's margin for up to `margin_slices`. If it runs on, it is the
     degeneration of the cut tracts. In a `coarse` scan, whose sides and columns are a few noisy voxels, only the
     whole section counts, and only if a neighbouring slice bears it out.
@@ -72,7 +72,7 @@ def find_lesion(shares: Shares, margin_slices: float = 1, coarse: bool = False) 
     stretches = np.cumsum(~bare)
     degenerate = bare & (np.bincount(stretches, bare)[stretches] > max(margin_slices, 1))
     injured = core | (bare & ~degenerate)
-    ranks = np.where(np.isnan(white), np.nanmin([*white, 1]), white)
+    ranks = np.where(np.isnan(white), np.nanmin([*white, 1]), white) - shares.cyst[known]
     worst = min(np.flatnonzero(core), key=lambda i: (ranks[i], -filling[i], abs(i - (len(known) - 1) / 2)))
     runs = np.cumsum(~injured)
     run = injured & (runs == runs[worst])

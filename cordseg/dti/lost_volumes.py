@@ -8,6 +8,8 @@ MAX_LOSS = 0.3
 """In log signal, below what the other volumes predict. Above b = 1000 s/mm2 it grows with the root of b."""
 MAX_LOST_SHARE = 1 / 3
 """With more of them lost, the rest cannot vouch for each other."""
+MIN_RADIAL_SHARE = 0.2
+"""A whole cord's radial diffusivity is about half of its mean one, and never below this share."""
 TILT_PRIOR = 0.15
 """The weight that holds a slice's fibres to the scan's. It decides which of two mirrored directions lost signal."""
 
@@ -43,6 +45,8 @@ def leaves_tensor(lost: np.ndarray, signals: np.ndarray, b_matrices: np.ndarray,
     b0s, dwis = reference & ~lost, ~reference & ~lost
     if lost.mean() > MAX_LOST_SHARE or not b0s.any() or dwis.sum() < 6:
         return False
-    if signals[b0s].mean() < np.percentile(signals[dwis], 75):  # It is b0 that lost its signal.
+    # If it is a lone b0 that lost signal, the cord seems hardly to diffuse across its fibres.
+    diffusivities = np.log(signals[b0s].mean() / signals[dwis]) / np.trace(b_matrices[dwis], axis1=1, axis2=2)
+    if np.percentile(diffusivities, 25) < MIN_RADIAL_SHARE * abs(diffusivities.mean()):
         return False
     return not lost.any() or bool(np.linalg.cond(design_rows(b_matrices[dwis])) <= max(MAX_CONDITION, scheme.condition))

@@ -84,21 +84,27 @@ class Pipeline:
         cords = self._keep("search", corrections.crop, lambda: find_cords(scan, searched, each, self.parameters))
         crop = searched if corrections.crop else None
         chosen = chosen_cord([found.cord for found in cords], self.parameters.cord_number, crop, edits.get(CORD))
-        results = {chosen: self._result(chosen, cords[chosen], searched, corrections, edits, report)}
+        results = {chosen: self._result(cords, chosen, searched, corrections, edits, report)}
         for index in set(range(len(cords))) - {chosen}:
             try:
-                results[index] = self._result(index, cords[index], searched, AUTOMATIC, {}, _silent)
+                results[index] = self._result(cords, index, searched, AUTOMATIC, {}, _silent)
             except RefusedError:  # A closer look shows that it is no cord.
                 continue
         report(1, "Done")
         return with_other_cords(results, chosen, on_purpose=bool(self.parameters.cord_number or crop or CORD in edits))
 
     def _result(
-        self, index: int, rough: CordMasks, searched: Box, corrections: Corrections, edits: Edits, report: Progress
+        self,
+        cords: list[CordMasks],
+        index: int,
+        searched: Box,
+        corrections: Corrections,
+        edits: Edits,
+        report: Progress,
     ) -> DtiResult:
         """Of one of the cords that the search found."""
         parameters, stack = self.parameters, self.scan().stack
-        restoration, outlines = self._restored(index, rough, searched, edits, report)
+        restoration, outlines = self._restored(cords, index, searched, edits, report)
         scan = restoration.scan
         cord = _edited_cord(outlines, edits)
         human = bool(cord.any()) and quality.looks_human(cord, stack, parameters.voxel_scale)
@@ -126,6 +132,7 @@ class Pipeline:
             *dict.fromkeys(warning for image in self.images.values() for warning in image.slabs[0].warnings),
             *quality.outline_warnings(tissues.cord, searched, stack, parameters.voxel_scale),
             *doubts.diffusion_warnings(scan, tissues.cord, white, measures, slow),
+            *doubts.floor_warnings(restoration, parts, measures),
             *doubts.slice_warnings(restoration.spoiled, obscured, tissues.cord, stack),
             *doubts.lesion_warnings(parts, measures.lesion, stack, human),
         ]
@@ -159,10 +166,10 @@ class Pipeline:
         )
 
     def _restored(
-        self, index: int, rough: CordMasks, searched: Box, edits: Edits, report: Progress
+        self, cords: list[CordMasks], index: int, searched: Box, edits: Edits, report: Progress
     ) -> tuple[Restoration, CordMasks]:
         """The scan restored around a cord, and the cord as outlined on that. A cord drawn elsewhere takes its place."""
-        scan, guide = self.scan(), rough.cord
+        scan, rough, guide = self.scan(), cords[index], cords[index].cord
         if CORD not in edits:
             quality.refuse_unless_cord_sized(guide, scan.stack, self.parameters.voxel_scale)
         elif elsewhere := (guide & edits[CORD]).sum() < max(guide.sum(), edits[CORD].sum()) / 4:
@@ -176,7 +183,7 @@ class Pipeline:
             if not restoration.changed_pictures:
                 return restoration, rough
             each = _counter(report, 0.6, 0.7, "Outlining the cord")
-            return restoration, outline_again(restoration.scan, searched, guide, each)
+            return restoration, outline_again(restoration.scan, searched, guide, len(cords) > 1, each)
 
         return self._keep(f"restored {index}", (rough, CORD in edits and elsewhere and guide.tobytes()), compute)
 

@@ -26,6 +26,8 @@ STILL = 0.1
 """In steps of the grid: what the pictures of a still cord seem to move by, since their contrasts differ."""
 SURE = 3.0
 """Standard errors. A displacement beyond so many is no noise."""
+MIN_CONTRAST_TO_NOISE = 6
+"""Of a whole picture's match with the mean. Noise alone reaches 4, if it is free to move."""
 FAINT = 0.007
 """Of the root of the cord's signal. A smaller local contrast is no edge."""
 SINC_LOBES = 6
@@ -96,6 +98,11 @@ def fit_shell(pictures: np.ndarray, cord: np.ndarray) -> ShellFit:
     terms = np.concatenate([slopes, (slopes[:, :, None] * arms).reshape(len(seen), 4, -1)], axis=1)
     whole = _normal_equations(terms - terms @ to_blend @ basis[:, near], misfit)
     variances = np.diagonal(covariance, axis1=1, axis2=2) + (STILL * step) ** 2
+    # A picture in which the cord is no brighter than its surroundings was fitted to noise, or to other things.
+    sigmas = np.sqrt(np.mean(misfit**2, axis=1) * SAMPLES_A_NOISE_GRAIN)
+    template = basis[0, near] - basis[0, near].mean()
+    shows_cord = seen @ template > MIN_CONTRAST_TO_NOISE * np.linalg.norm(template) * sigmas
+    shifts[~shows_cord], whole[~shows_cord] = 0, 0
     spread = (1.4826 * np.median(np.abs(shifts), axis=0)) ** 2 - np.median(variances, axis=0)
     strain = whole[:, 2:, 2:] - whole[:, 2:, :2] @ covariance @ whole[:, :2, 2:]
     return ShellFit(_believed(shifts, variances, spread), strain)

@@ -8,6 +8,8 @@ from scipy import ndimage
 from cordseg.grids import bounding_box
 
 EIGHT = np.ones((3, 3), bool)
+NECK = 0.65
+"""A mask parts where it is thinner than this share of its thickest."""
 _ANGLES = np.linspace(0, 2 * np.pi, 48, endpoint=False)
 _DIRECTIONS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)])
 
@@ -44,6 +46,24 @@ def edge(mask: np.ndarray) -> np.ndarray:
 def within(mask: np.ndarray, distance: float, pixel: np.ndarray) -> np.ndarray:
     """The pixels no further than `distance` from a mask."""
     return ndimage.distance_transform_edt(~mask, pixel) <= distance if mask.any() else mask
+
+
+def lobes(mask: np.ndarray, pixel: np.ndarray) -> np.ndarray:
+    """Labels from 1 for the thick parts of a mask that necks join. Each pixel goes to the nearest."""
+    depth = ndimage.distance_transform_edt(np.pad(mask, 1), pixel)[1:-1, 1:-1]
+    cores, count = ndimage.label(depth > NECK * depth.max(), EIGHT)
+    if count < 2:
+        return mask.astype(int)
+    nearest = ndimage.distance_transform_edt(cores == 0, pixel, return_distances=False, return_indices=True)
+    return cores[tuple(nearest)] * mask
+
+
+def ovalness(mask: np.ndarray) -> float:
+    """The Jaccard index of a mask with the ellipse that has its moments."""
+    points = np.moveaxis(np.indices(mask.shape), 0, -1) - np.argwhere(mask).mean(axis=0)
+    moment = points[mask].T @ points[mask] / mask.sum() + np.eye(2) / 12
+    ellipse = ((points @ np.linalg.inv(4 * moment)) * points).sum(axis=-1) <= 1
+    return float((ellipse & mask).sum() / (ellipse | mask).sum())
 
 
 def convex_hull(mask: np.ndarray) -> np.ndarray:

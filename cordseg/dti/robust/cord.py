@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from cordseg.dti.cem import classify
 from cordseg.dti.robust.hemorrhage import find_hemorrhage
-from cordseg.dti.shapes import EIGHT, convex_hull, filled, groups_with, heaviest, local_mean, within
+from cordseg.dti.shapes import EIGHT, convex_hull, filled, groups_with, heaviest, lobes, local_mean, within
 from cordseg.grids import bounding_box
 
 WINDOW_RADII = 2.4
@@ -42,6 +42,7 @@ MIN_LOBE = 0.25
 """A part with this share of the largest is no root, but cord on the far side of a hemorrhage."""
 LEVEL_RADII = 0.12
 """The reach of the local tissue level, which follows coil shading and the step from gray to white matter."""
+TISSUE = "Tissue at half intensity"
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,24 +82,30 @@ def outline(
     radius: float,
     pixel: np.ndarray,
     expected: np.ndarray | None = None,
+    crowded: bool = False,
 ) -> Outline | None:
     """None if the window holds no cord. `dwi` is the mean of the diffusion-weighted images.
 
     The tissue is one patch or, given the `expected` outline, all the patches in that, as far as they lie near it.
+    In a `crowded` tube, it ends at the necks where other cords touch it.
     """
     distance = _distance(b0.shape, centre, pixel) / radius
     near = distance <= CORE_RADII if expected is None else expected
 
     def tissue_and_body(mask: np.ndarray, marks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if crowded:
+            parts = lobes(mask | groups_with(filled(mask) & ~mask, distance < CORE_RADII / 2), pixel)
+            mask = mask & (parts == np.bincount(parts[near], parts[near] > 0, minlength=1).argmax())
         if expected is None:
             tissue = heaviest(mask, marks)
             return tissue, _without_roots(filled(tissue), pixel)
         heart = ~within(~expected, GUIDE_RADII * radius, pixel)
-        tissue = groups_with(mask & within(expected, GUIDE_RADII * radius + 1, pixel), heart)
+        tissue = groups_with(mask & within(expected, GUIDE_RADII * radius + 1, pixel), expected)
         return tissue, _without_roots(filled(tissue | heart), pixel)
 
     solid = dwi * np.minimum(dwi / np.maximum(b0, 1e-30), 1)  # Low in CSF even where that is bright on the DWIs.
-    bright = near & (solid >= np.median(solid[near]))
+    # The brighter half is tissue, unless a cyst leaves only a wall.
+    bright = near & (solid >= max(np.median(solid[near]), np.percentile(solid[near], 90) / 2))
     if min(np.median(b0[bright]), np.median(dwi[bright])) <= 0:
         return None
     # Rician noise lifts the dark side of an edge but not its middle, which would pull the half-way line inwards.
@@ -125,9 +132,13 @@ def outline(
 
     hemorrhage, dark = find_hemorrhage(b0, signal / np.maximum(local, 1e-30), tissue & body, fluid_level, radius, pixel)
     cord = _without_roots(filled(tissue | hemorrhage), pixel) if hemorrhage.any() or expected is not None else body
+    if expected is not None and cord.sum() < MIN_SOLIDITY * (hull := convex_hull(tissue)).sum():
+        cord = _without_roots(
+            convex_hull(tissue & expected) & hull, pixel
+        )  # A cyst's wall may be too thin to show all round.
     if not _shaped_like_cord(cord, pixel):
         return None
-    stages = {"Bright on the DWIs": first, "Tissue at half intensity": tissue, "Dark on b0": dark}
+    stages = {"Bright on the DWIs": first, TISSUE: tissue, "Dark on b0": dark}
     return Outline(cord, hemorrhage & cord, stages)
 
 

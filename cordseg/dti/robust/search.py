@@ -1,7 +1,7 @@
 """From tracks to an outlined cord: try each track, keep the one that proves to be a cord, and mend its weak slices."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -10,10 +10,11 @@ from cordseg.dti.noise import without_padding
 from cordseg.dti.outlines import CordMasks, Slices
 from cordseg.dti.parameters import Parameters
 from cordseg.dti.quality import MAX_AREA_STEP, diffusivity_um2_ms, looks_human, too_large
-from cordseg.dti.robust.cord import MAX_GROWTH, Outline, outline, settle, window
+from cordseg.dti.robust.cord import MAX_GROWTH, TISSUE, Outline, outline, settle, window
 from cordseg.dti.robust.locate import Track, cord_likeness, dominates, find_tracks, similar_tracks
 from cordseg.dti.robust.white_matter import excess_diffusivity, find_white_matter
 from cordseg.dti.scan import FittedScan
+from cordseg.dti.shapes import lobes, ovalness
 from cordseg.grids import Box
 
 TRIAL_SLICES = 12
@@ -28,6 +29,8 @@ MIN_GAIN = 1.1
 """The guided outline must be this many times larger than the first, or the cord is truly thinner there."""
 MIN_OF_GUIDE = 0.6
 """And it must have this share of its guide's area."""
+MIN_OVALNESS = 0.88
+"""A whole cord is this much like an ellipse. The pieces that a hemorrhage leaves of one are not."""
 MAX_OTHER_TRACKS = 40
 """More than a tube holds cords."""
 
@@ -56,6 +59,8 @@ class _Field:
     dwi: np.ndarray
     likeness: np.ndarray
     pixel: np.ndarray
+    crowded: bool = False
+    """Whether other cords may touch the one sought."""
 
     @classmethod
     def of(cls, scan: FittedScan, box: Box) -> "_Field":
@@ -101,10 +106,16 @@ def find_cords(scan: FittedScan, box: Box, each: Slices, parameters: Parameters)
         return [outlines]
     cords = [completed(track, found, likely)]
     first = _track_of(cords[0].cord[box])
-    if likely and track.radius > MAX_GROWTH * first.radius:  # It followed the whole canal, and took in what lies near.
-        cords = [completed(first, _follow(field, first, each(trial)), mend=True)]
-    if not likely or looks_human(cords[0].cord, stack, parameters.voxel_scale):
+    if lobe := _one_of_cluster(found, count, stack.pixel):
+        field = replace(field, crowded=True)
+    # A track that followed a cluster of cords, or the whole canal, took in what lies near.
+    if lobe or (likely and track.radius > MAX_GROWTH * first.radius):
+        first = lobe or first
+        if found := _follow(field, first, each(trial)):
+            cords = [completed(first, found, mend=True)]
+    if not lobe and (not likely or looks_human(cords[0].cord, stack, parameters.voxel_scale)):
         return cords
+    field = replace(field, crowded=True)
     for track in islice(similar_tracks(field.likeness, first, stack.pixel), MAX_OTHER_TRACKS):
         found = _follow(field, track, each(trial))
         if len(found) >= SURE_SHARE_OF_SLICES * len(trial) and _is_another(
@@ -114,9 +125,9 @@ def find_cords(scan: FittedScan, box: Box, each: Slices, parameters: Parameters)
     return _in_rows(cords, first.radius)
 
 
-def outline_again(scan: FittedScan, box: Box, rough: np.ndarray, each: Slices) -> CordMasks:
+def outline_again(scan: FittedScan, box: Box, rough: np.ndarray, crowded: bool, each: Slices) -> CordMasks:
     """Outline a restored scan's cord, where the stack of masks `rough` found it before."""
-    field = _Field.of(scan, box)
+    field = replace(_Field.of(scan, box), crowded=crowded)
     found = _follow(field, _track_of(rough[box]), each(range(len(field.b0)))) if rough[box].any() else {}
     return _masks(found and _mended(field, found), scan.stack.shape, box)
 
@@ -138,6 +149,22 @@ def _track_of(cord: np.ndarray) -> Track:
     centres = np.array([np.argwhere(cord[k]).mean(axis=0) for k in found])
     along = [np.interp(np.arange(len(cord)), found, axis) for axis in centres.T]
     return Track(np.transpose(along), float(np.sqrt(np.median(areas[found]) / np.pi)))
+
+
+def _one_of_cluster(found: dict[int, _Found], slices: int, pixel: np.ndarray) -> Track | None:
+    """If most of the outlines are several cords that touch, the track of one of those."""
+    tracks = []
+    for own in found.values():
+        parts = lobes(own.outline.stages[TISSUE], pixel)
+        ovals = (
+            [mask for label in range(1, parts.max() + 1) if ovalness(mask := parts == label) > MIN_OVALNESS]
+            if parts.max() > 1
+            else []
+        )
+        if len(ovals) > 1:
+            centre = np.argwhere(ovals[0]).mean(axis=0) + [side.start for side in own.window]
+            tracks.append(Track(np.tile(centre, (slices, 1)), float(np.sqrt(ovals[0].sum() / np.pi))))
+    return tracks[len(tracks) // 2] if len(tracks) > len(found) / 2 else None
 
 
 def _is_another(scan: FittedScan, new: CordMasks, cords: list[CordMasks]) -> bool:
@@ -167,9 +194,13 @@ def _follow(field: _Field, track: Track, slices: Iterable[int]) -> dict[int, _Fo
     """The outline in each of these slices that has one on the track."""
     b0, dwi, pixel, found = field.b0, field.dwi, field.pixel, {}
     for k in slices:
-        centre, radius = settle(dwi[k], track.centres[k], track.radius, pixel)
+        centre, radius = track.centres[k], track.radius
+        if not field.crowded:
+            centre, radius = settle(dwi[k], centre, radius, pixel)
         near = window(centre, radius, pixel, b0.shape[1:])
-        if own := outline(b0[k][near], dwi[k][near], centre - [s.start for s in near], radius, pixel):
+        if own := outline(
+            b0[k][near], dwi[k][near], centre - [s.start for s in near], radius, pixel, None, field.crowded
+        ):
             found[k] = _Found(near, own)
     return found
 
@@ -190,11 +221,11 @@ def _mended(field: _Field, found: dict[int, _Found]) -> dict[int, _Found]:
             if own and np.linalg.norm((own.centre - guide.centre) * field.pixel) > reach:
                 own = None
             if not own or not SHRUNKEN < own.area / guide.area < 1 / SHRUNKEN:
-                again = _guided(field.b0[k], field.dwi[k], field.likeness[k], guide, field.pixel)
+                again = _guided(field, k, guide)
                 if again and again.area > MIN_OF_GUIDE * guide.area and _is_better(field, k, again, own):
                     own = again
-            if own:
-                mended[k], last = own, k
+            if own and own.area > MIN_OF_GUIDE * guide.area / 2:  # A scrap is no cord, and a part of one is no guide.
+                mended[k], last = own, k if own.area > MIN_OF_GUIDE * guide.area else last
     return mended
 
 
@@ -205,8 +236,9 @@ def _is_better(field: _Field, k: int, again: _Found, first: _Found | None) -> bo
     return MIN_GAIN * again.area < first.area and MIN_GAIN * field.evidence(k, again) > field.evidence(k, first)
 
 
-def _guided(b0: np.ndarray, dwi: np.ndarray, likeness: np.ndarray, guide: _Found, pixel: np.ndarray) -> _Found | None:
+def _guided(field: _Field, k: int, guide: _Found) -> _Found | None:
     """Outline a slice near the guide's cord, moved by up to its radius to where it covers most that is like cord."""
+    b0, dwi, likeness, pixel = field.b0[k], field.dwi[k], field.likeness[k], field.pixel
     expected = np.zeros(dwi.shape, bool)
     expected[guide.window] = guide.outline.cord
     radius = float(np.sqrt(guide.area / np.pi))
@@ -216,5 +248,5 @@ def _guided(b0: np.ndarray, dwi: np.ndarray, likeness: np.ndarray, guide: _Found
     down, across = (np.fft.fftfreq(size, 1 / size) * length for size, length in zip(dwi.shape, pixel, strict=True))
     covered[np.hypot(down[:, None], across) > radius] = -np.inf
     expected = np.roll(expected, np.unravel_index(covered.argmax(), dwi.shape), (0, 1))
-    own = outline(b0, dwi, np.argwhere(expected).mean(axis=0), radius, pixel, expected)
+    own = outline(b0, dwi, np.argwhere(expected).mean(axis=0), radius, pixel, expected, field.crowded)
     return _Found(near, own) if own else None
