@@ -108,7 +108,7 @@ class Pipeline:
         scan = restoration.scan
         cord = _edited_cord(outlines, edits)
         human = bool(cord.any()) and quality.looks_human(cord, stack, parameters.voxel_scale)
-        obscured = quality.obscured_slices(scan, cord) if human else []
+        obscured = quality.obscured_slices(scan, cord, restoration.noise) if human and restoration.noise else []
         tissues = _edited(outlines, edits, scan, obscured)
         spoiled = sorted({*restoration.spoiled, *obscured})
         white = self._keep(

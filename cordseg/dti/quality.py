@@ -1,9 +1,10 @@
 """When a scan is refused, and when a person must look at the outline of its cord."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from cordseg.dti.noise import Noise
 from cordseg.dti.scan import FittedScan
 from cordseg.dti.shapes import slice_boxes, within
 from cordseg.dti.stack import AxialStack
@@ -126,8 +127,8 @@ def outline_warnings(cord: np.ndarray, box: Box, stack: AxialStack, voxel_scale:
     return warnings
 
 
-def obscured_slices(scan: FittedScan, cord: np.ndarray) -> list[int]:
-    """Those in which much of the canal around the cord is bright on the DWIs."""
+def obscured_slices(scan: FittedScan, cord: np.ndarray, noise: Sequence[Noise]) -> list[int]:
+    """Those in which much of the canal around the cord is bright on the DWIs. `noise` is each slice's."""
     obscured, pixel = [], scan.stack.pixel
     radius = np.sqrt(cord.sum(axis=(1, 2)).max() / np.pi)
     for box in slice_boxes(cord, int(radius)):
@@ -135,7 +136,9 @@ def obscured_slices(scan: FittedScan, cord: np.ndarray) -> list[int]:
         ring = within(inside, 0.7 * radius, pixel) & ~within(inside, 1.5, pixel)
         if ring.any():
             low, high = np.percentile(dwi[ring], (10, 85))
-            if high - low > MAX_CANAL_SIGNAL * (np.median(dwi[inside]) - low):
+            # Noise alone sets those percentiles 2.3 standard deviations apart.
+            chance = 2.3 * noise[box[0]].spread / np.sqrt(len(scan.scheme.shells[-1]))
+            if high - low > np.hypot(chance, MAX_CANAL_SIGNAL * (np.median(dwi[inside]) - low)):
                 obscured.append(box[0])
     return obscured
 

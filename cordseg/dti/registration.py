@@ -151,11 +151,15 @@ def shell_offset(dwi: np.ndarray, b0: np.ndarray, cord: np.ndarray, spread: np.n
         return root, mean, local(root * root) - mean * mean + FAINT**2
 
     fixed, fixed_mean, fixed_variance = seen(b0, np.zeros((1, 2)))
+
+    def matches(shifts: np.ndarray) -> np.ndarray:
+        moving, mean, variance = seen(dwi, shifts)
+        return (local(moving * fixed) - mean * fixed_mean) ** 2 / (variance * fixed_variance)
+
     moves = np.array([(0, 0), (-1, 0), (0, -1), (1, 0), (0, 1)])
     offset, stride = np.zeros(2), step
     for _ in range(GRID_STEPS):
-        moving, mean, variance = seen(dwi, offset + stride * moves)
-        scores = ((local(moving * fixed) - mean * fixed_mean) ** 2 / (variance * fixed_variance)).mean(axis=(1, 2))
+        scores = matches(offset + stride * moves).mean(axis=(1, 2))
         if scores.argmax():
             offset += stride * moves[scores.argmax()]
         elif stride == step:
@@ -163,7 +167,10 @@ def shell_offset(dwi: np.ndarray, b0: np.ndarray, cord: np.ndarray, spread: np.n
         else:  # The top of the parabola along each axis.
             offset += stride * (scores[3:] - scores[1:3]) / (2 * (2 * scores[0] - scores[3:] - scores[1:3]) + _TINY)
             break
-    return _believed(offset, (2 * STILL * step) ** 2, spread)
+    # In much noise the climb ends on some chance peak, which stands hardly above where it began.
+    gains = np.subtract(*matches(np.array([offset, (0, 0)])))
+    doubt = SAMPLES_A_NOISE_GRAIN * gains.var() / gains.size / (max(gains.mean(), 0) ** 2 + _TINY)
+    return _believed(offset, (2 * STILL * step) ** 2 + doubt * (offset @ offset), spread)
 
 
 def pooled_strains(information: np.ndarray, radius: float) -> np.ndarray:

@@ -26,6 +26,8 @@ INTACT_OF_BEST, MIN_INTACT_SHARE = 0.65, 0.3
 axons can halve the axial diffusivity and still have the FA of white matter."""
 MIN_RING_ANISOTROPY, MIN_RING_CONTRAST = 0.3, 1.6
 """Fixed white matter can have the FA of living gray matter. It still rings a core with so many times less excess."""
+GRAY_OF_BEST = 0.15
+"""No tissue counts as having less. Else a lesion with none would draw the classes' boundary into the gray matter."""
 MIN_GRAY_PERCENT = 10
 """Human gray matter can pass as a seed, so the other class starts with this much of the least anisotropic tissue."""
 HORN_START = 0.4
@@ -85,12 +87,14 @@ def find_white_matter(
         slices.append((box, excess, smooth))
         if box in sound and limit > 0:
             levels.append(smooth[_surely_white(smooth, inside, limit, ring_limit, pixel)])
-    best = max((np.median(level) for level in levels if level.size), default=np.inf)
+    # In a long scan, the very best slice is partly luck.
+    ranked = sorted(float(np.median(level)) for level in levels if level.size) or [np.inf]
+    best = float(np.mean(ranked[-max(len(ranked) // 4, 1) :]))
     for box, excess, smooth in slices:
         least = np.clip(limit, MIN_OF_BEST * best, SURE_OF_BEST * best)
         seeds[box] = sizeable(tissue[box] & (smooth > least), tissue[box])
         if seeds[box].any():
-            grown = _grow(excess, smooth, seeds[box], tissue[box], parameters.spatial_weight)
+            grown = _grow(excess, smooth, seeds[box], tissue[box], parameters.spatial_weight, GRAY_OF_BEST * best)
             white[box] = _intact(grown, excess > INTACT_OF_BEST * best)
     return WhiteMatter(white, seeds, main_axis(overall))
 
@@ -119,17 +123,24 @@ def sizeable(mask: np.ndarray, tissue: np.ndarray) -> np.ndarray:
     return groups_with(mask, mask, max(MIN_SEED_SHARE * tissue.sum(), MIN_SEED_PIXELS))
 
 
-def _grow(excess: np.ndarray, smooth: np.ndarray, seeds: np.ndarray, tissue: np.ndarray, weight: float) -> np.ndarray:
+def _grow(
+    excess: np.ndarray, smooth: np.ndarray, seeds: np.ndarray, tissue: np.ndarray, weight: float, floor: float
+) -> np.ndarray:
     """CEM from the seeds, with a Potts prior. Only the groups that hold a seed are kept."""
 
+    holes = -(filled(tissue) & ~tissue).astype(np.int8)  # Cysts and blood vote against white matter beside them.
+
     def log_prior(labels: np.ndarray) -> np.ndarray:
-        votes = np.zeros(tissue.shape, np.int8)
+        votes = holes.copy()
         votes[tissue] = 2 * labels - 1
         return np.outer([0, weight], ndimage.correlate(votes, _NEIGHBOURS, mode="constant")[tissue])
 
     start = (seeds & (smooth > np.percentile(smooth[tissue], MIN_GRAY_PERCENT)))[tissue]
     white = np.zeros_like(tissue)
-    found = classify(excess[tissue][:, None], start, shared_variance=True, log_prior=log_prior).labels == 1
+    found = (
+        classify(np.maximum(excess[tissue], floor)[:, None], start, shared_variance=True, log_prior=log_prior).labels
+        == 1
+    )
     # In much noise, the prior can flood the whole cord, but every cord has gray matter.
     white[tissue] = start if 100 * np.mean(~found) < MIN_GRAY_PERCENT / 2 else found
     return groups_with(white, seeds)
