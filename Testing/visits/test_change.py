@@ -138,7 +138,7 @@ def test_the_real_laminoplasty_is_one_person_and_a_wider_canal(shared_data, tmp_
     assert "different people" in " ".join(cordseg.change([before, stranger]).warnings)
 
 
-def made_up(folder, seed=0, first=0, summary=(), **figures):
+def made_up(folder, seed=0, first=0, summary=(), status="ok", **figures):
     """A visit of the neck with that seed, whose levels are counted from its `first` one. `figures` are C5-C6's."""
     folder.mkdir()
     rng = np.random.default_rng(seed)
@@ -151,7 +151,7 @@ def made_up(folder, seed=0, first=0, summary=(), **figures):
         labels.append(Label(100, (4 + seed % 3) * along, body))
     write_table(folder / "measurements.csv", rows)
     (folder / "overlay.png").write_bytes(encode(Image.new("L", (8, 8)), "PNG", labels))
-    return Visit(folder.name, folder, {"summary": dict(summary)})
+    return Visit(folder.name, folder, {"summary": dict(summary), "status": status})
 
 
 @given(st.integers(0, 1000))
@@ -178,6 +178,16 @@ def test_a_grade_changes_only_with_a_figure_that_it_rests_on(tmp_path):
 def test_more_levels_raise_each_ones_limit(tmp_path):
     whole, part = made_up(tmp_path / "a"), made_up(tmp_path / "b", first=6)
     assert differences(whole, whole)[0].limit > differences(whole, part)[0].limit
+
+
+def test_unsure_outlines_need_a_larger_change_and_mscc_needs_a_depth(tmp_path):
+    def changed(name, **figures):
+        return {one.measure for one in differences(before, made_up(tmp_path / name, **figures)) if one.beyond_noise}
+
+    before = made_up(tmp_path / "a", mscc_percent=0.0)
+    assert changed("sure", canal_ap_mm=11.0, mscc_percent=50.0) == {"canal_ap_mm", "mscc_percent"}
+    assert changed("unsure", canal_ap_mm=11.0, status="review") == changed("reference", mscc_percent=50.0) == set()
+    assert changed("large", canal_ap_mm=8.0, status="review") == {"canal_ap_mm"}
 
 
 def test_what_only_one_visit_shows_is_not_passed_over(tmp_path):

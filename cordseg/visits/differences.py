@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cordseg.result import Cell
-from cordseg.visits.noise import OF_A_LEVEL, OF_THE_NECK, Measure, limit_in_noise_units
+from cordseg.visits.noise import MEASURES, OF_A_LEVEL, OF_THE_NECK, UNSURE, Measure, limit_in_noise_units
 from cordseg.visits.visit import Visit
 
 NECK, GRADE = "Neck", "kang_grade"
@@ -40,12 +40,14 @@ def differences(first: Visit, second: Visit) -> list[Difference]:
     places.append((NECK, first.record["summary"], second.record["summary"], OF_THE_NECK))
     shared = [_comparable(measures, before, after) for _, before, after, measures in places]
     reach = limit_in_noise_units(sum(map(len, shared)))
+    reach *= 1 if first.record["status"] == second.record["status"] == "ok" else UNSURE
     found = []
-    for (level, before, after, measures), names in zip(places, shared, strict=True):
+    for (level, before, after, _), names in zip(places, shared, strict=True):
         own = []
         for name in names:
-            limit = round(reach * measures[name].noise, DECIMALS)
-            beyond = round(abs(after[name] - before[name]), DECIMALS) > limit
+            limit = round(reach * MEASURES[name].noise, DECIMALS)
+            change = round(after[name] - before[name], DECIMALS)
+            beyond = abs(change) > limit and (not MEASURES[name].derived or _borne_out(change, own))
             own.append(Difference(level, name, before[name], after[name], limit, beyond))
         if level != NECK and _both_have(GRADE, before, after):
             own.append(_grade(level, before[GRADE], after[GRADE], own))
@@ -65,11 +67,16 @@ def _both_have(name: str, *rows: Mapping[str, Any]) -> bool:
     return all(isinstance(row.get(name), int | float) for row in rows)
 
 
+def _borne_out(worsening: float, figures: list[Difference]) -> bool:
+    """Whether one of a level's own depths or areas has changed the same way."""
+    return any(one.change * worsening * MEASURES[one.measure].pressed > 0 for one in figures if one.beyond_noise)
+
+
 def _grade(level: str, before: int, after: int, figures: list[Difference]) -> Difference:
     """A level near a grade's limit crosses it by noise. So a grade has changed only if what it rests on has too."""
-    worse = after - before
+    worsening = after - before
     if {before, after} == {COMPRESSED_GRADE, BRIGHT_GRADE}:
-        borne_out = [one.change * worse > 0 for one in figures if one.beyond_noise and one.measure == SIGNAL]
+        changed = any(one.change * worsening > 0 for one in figures if one.beyond_noise and one.measure == SIGNAL)
     else:
-        borne_out = [one.change * worse * OF_A_LEVEL[one.measure].pressed > 0 for one in figures if one.beyond_noise]
-    return Difference(level, GRADE, before, after, None, any(borne_out))
+        changed = _borne_out(worsening, figures)
+    return Difference(level, GRADE, before, after, None, changed)

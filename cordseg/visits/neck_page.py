@@ -111,8 +111,8 @@ def _table(first: Visit, second: Visit, differences: Sequence[Difference]) -> Ma
         grid(levels, {GRADE: Measure("Kang grade", "", 0, 0)} | shown),
         grid([NECK], OF_THE_NECK),
         note(
-            "Marked figures changed by more than the limit at the head of their column. A grade is marked only if a "
-            "figure that it rests on changed too. The limits hold for one scanner and protocol. Posture alone changes "
+            "Marked figures changed by more than the limit at the head of their column. A grade or MSCC is marked only "
+            "if a depth or area did too. The limits hold for one scanner and protocol. Posture alone changes "
             "the Cobb angle and the K-line. MSCC is the share of the cord's depth that is lost."
         ),
     )

@@ -8,6 +8,8 @@ FALSE_ALARMS = 0.05
 """The share of unchanged necks in which any figure may pass its limit."""
 TAIL_DEGREES = 4
 """Differences follow Student's t with about these degrees of freedom: an edge that jumps is no rare event."""
+UNSURE = 2.5
+"""Where a result needs review, its outlines are less steady, and every limit is this many times wider."""
 
 
 class Measure(NamedTuple):
@@ -20,6 +22,8 @@ class Measure(NamedTuple):
     """1 if compression raises it and -1 if it lowers it, for a figure that a grade rests on."""
     across: bool = False
     """Whether it is taken from cross-sections."""
+    derived: bool = False
+    """Whether it also moves with other levels, which are its references. It then changes only as a grade does."""
 
 
 OF_A_LEVEL = {
@@ -31,7 +35,7 @@ OF_A_LEVEL = {
     "cord_area_mm2": Measure("mean cord area", "mm²", 1, 0, across=True),
     "least_canal_area_mm2": Measure("canal area", "mm²", 3, 0, pressed=-1, across=True),
     "worst_flattening_percent": Measure("flattening", "%", 2, 0, pressed=1, across=True),
-    "mscc_percent": Measure("MSCC", "%", 2, 0, pressed=1),
+    "mscc_percent": Measure("MSCC", "%", 2, 0, derived=True),
     "signal_ratio": Measure("signal ratio", "", 0.02, 2),
     "disc_height_mm": Measure("disc height", "mm", 0.2),
     "listhesis_mm": Measure("listhesis", "mm", 0.2),

@@ -30,7 +30,10 @@ def _doubts(visits: Sequence[Visit]) -> Iterator[str]:
         if visit.record["excluded"] is not None:
             yield f"A person excluded the result of {visit.name}. Leave that visit out."
         elif visit.record["status"] != "ok":
-            yield f"The result of {visit.name} needs review itself. Read its report, then correct or confirm it."
+            yield (
+                f"The result of {visit.name} needs review itself, so only a large change counts. "
+                "Read its report, then correct or confirm it."
+            )
     for first, second in pairwise(visits):
         both, one, other = f"The results of {first.name} and {second.name}", first.record, second.record
         if one["software_version"] != other["software_version"]:
