@@ -19,8 +19,6 @@ BULGES_MM = np.array([-0.3, -0.3, -1.0, -0.3])
 """Every side is a little hollow, and the lower end plate most."""
 PLATE_SPREAD_MM, WALL_SPREAD_MM = (1.1, 0.7, 0.5), (1.3, 0.5, 0.15)
 """The deviation of a side's (shift, turn, bulge) from what is expected. Walls stay nearly straight, past any spur."""
-CANAL_SHARE = 0.25
-"""The canal's part in a wall's expected direction. The rest comes from the body's other sides."""
 AXIS_BODY_MM, AXIS_TAPER = 11.0, 0.35
 """The part of C2 that is fitted like any body, and the angle in radians by which its front wall leans back."""
 DENS_TIP_MM, DENS_DEPTH_MM = 32.0, 9.0
@@ -83,8 +81,7 @@ def _expected_moves(boxes: Boxes, rough: Boxes, has_axis: bool) -> np.ndarray:
         return other / np.abs(other) * np.mean(np.exp(1j * np.angle(back / other))[plain])
 
     walls = back_wall_by(plates)
-    walls[plain] = (walls + back_wall_by(front))[plain] / 2
-    walls += CANAL_SHARE * (rough.directions[:, BACK] @ [1, 1j] - walls)
+    walls[plain] = (walls + back_wall_by(front))[plain]
     angles = np.angle([plates, walls, plates, walls]).T
     angles[0, FRONT] -= AXIS_TAPER * has_axis
     directions = np.stack([np.cos(angles), np.sin(angles)], -1)

@@ -29,11 +29,9 @@ SHARP_EDGE = 0.25
 """The share of the marrow's signal that a clear edge loses in a millimetre."""
 BRIGHTER_SHARE = 0.3
 """A rise counts for less than a fall, since cortex is dark, and fatty marrow and veins are bright."""
-DARK_LINE_COST = 1.0
-"""In clear edges, for taking in a black line. It stops a side at its own cortex, whatever lies beyond."""
-MARROW_TOLERANCE, MARROW_GAIN = 0.4, 0.035
+MARROW_TOLERANCE, MARROW_GAIN = 0.4, 0.045
 """Each millimetre taken in gains a little while it differs from marrow by less than this share, and then costs."""
-CLEAR_SIDE_ODDS = 27.0
+CLEAR_SIDE_ODDS = 21.0
 """The log odds of a side that lies on a clear edge from end to end."""
 TRUST = np.array([np.ones(len(ALONG)), 0.5 + 1.5 * ALONG**2, np.ones(len(ALONG)), np.ones(len(ALONG))])[..., None]
 """Veins pierce the middle of the back wall, and lie behind it."""
@@ -135,7 +133,8 @@ class Bone:
         dark, bright = (-relative).clip(0), BRIGHTER_SHARE * relative.clip(0) / brightest
         falls, rises = np.gradient([dark, bright], STEP_MM, axis=-1)
         edge = np.tanh((falls.clip(0) + rises.clip(0)) / SHARP_EDGE)
-        cost = (dark + bright - MARROW_TOLERANCE).clip(-MARROW_GAIN) + DARK_LINE_COST * (-falls).clip(0)
+        # Every rise that is taken in costs, so a side stops at its own dark cortex, whatever lies beyond.
+        cost = (dark + bright - MARROW_TOLERANCE).clip(-MARROW_GAIN) + (-falls).clip(0) + rises.clip(0)
         rewards = edge - STEP_MM * (np.cumsum(cost, -1) - cost / 2)
         return rewards * TRUST * self.signal.covers(points[..., len(OUTWARD_MM) // 2, :])[..., None]
 
