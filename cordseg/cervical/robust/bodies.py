@@ -5,16 +5,17 @@ So one that has slipped or turned is measured in full. Lengths are those of a ne
 """
 
 import numpy as np
+from scipy import ndimage
 
 from cordseg.cervical import curves
 from cordseg.cervical.anatomy import Body
 from cordseg.cervical.robust.ladder import PITCH_MM
-from cordseg.cervical.robust.rungs import PIVOT_MM
+from cordseg.cervical.robust.rungs import BODY_MM, FORWARD_MM, PIVOT_MM, ROWS_PER_MM, span
 from cordseg.cervical.robust.sides import BACK, FRONT, LOWER, UPPER, Bone, Boxes, likely_moves
 from cordseg.cervical.robust.survey import Survey
 
-BACK_WALL_MM, DEPTH_MM, DISC_MM, PLATE_SLOPE = 2.0, 15.0, 5.0, 0.15
-"""The usual body: its gap from the canal, its depth, its discs, and its end plates' fall towards the front."""
+BACK_WALL_MM, DISC_MM, PLATE_SLOPE = 2.0, 5.0, 0.15
+"""The usual body: its gap from the canal, its discs, and its end plates' fall towards the front."""
 BULGES_MM = np.array([-0.3, -0.3, -1.0, -0.3])
 """Every side is a little hollow, and the lower end plate most."""
 PLATE_SPREAD_MM, WALL_SPREAD_MM = (1.1, 0.7, 0.5), (1.3, 0.5, 0.15)
@@ -55,11 +56,28 @@ def fitted_bodies(found: Survey, rungs_mm: np.ndarray, axis_levels: int) -> list
     return bodies
 
 
+def _disc_front_mm(found: Survey) -> float:
+    """How far forward the end plates reach, all levels taken together: the tissue in front of the spine has none."""
+    strip, rungs_mm = found.column, found.ladder.cervical_mm
+    steps = np.abs(ndimage.gaussian_filter(strip.values, (1, 2), order=(1, 0)))
+    steps = ndimage.uniform_filter1d(steps, round(1.5 * DISC_MM * ROWS_PER_MM), axis=0)
+
+    def sharpness(along_mm: np.ndarray) -> np.ndarray:
+        rows = ROWS_PER_MM * (along_mm[:, None] + PLATE_SLOPE * (FORWARD_MM - PIVOT_MM))
+        return np.median(np.take_along_axis(steps, np.rint(rows).astype(int).clip(0, len(steps) - 1), 0), 0)
+
+    # Noise and the texture of other tissue are as sharp between the rungs as on them.
+    excess = sharpness(rungs_mm) - sharpness((rungs_mm[1:] + rungs_mm[:-1]) / 2)
+    ahead = span(PIVOT_MM, np.inf)
+    return float(FORWARD_MM[ahead][np.cumsum(excess[ahead] - np.median(excess[span(*BODY_MM)]) / 2).argmax()])
+
+
 def _rough_boxes(found: Survey, rungs_mm: np.ndarray) -> Boxes:
     guide, size = found.column.guide, found.ladder.measured_size
     spans_mm = np.stack([rungs_mm[:-1], rungs_mm[1:]], 1)
     spans_mm = spans_mm + np.minimum(DISC_MM * size / 2, np.diff(spans_mm) / 4) * [1, -1]
-    forward_mm = BACK_WALL_MM + DEPTH_MM * size * np.array([1, 0, 0, 1])
+    front_mm = _disc_front_mm(found)
+    forward_mm = np.array([front_mm, BACK_WALL_MM, BACK_WALL_MM, front_mm])
     along_mm = np.repeat(spans_mm, 2, 1) + PLATE_SLOPE * (forward_mm - PIVOT_MM)
     # The guide is smoothed over several levels, whereas the canal's own edge steps with a body that has slipped.
     middles_mm = spans_mm @ np.linspace([0.75, 0.25], [0.25, 0.75], 7).T
