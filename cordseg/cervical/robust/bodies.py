@@ -15,14 +15,14 @@ from cordseg.cervical.robust.sides import BACK, FRONT, LOWER, UPPER, Bone, Boxes
 from cordseg.cervical.robust.survey import Survey
 
 BACK_WALL_MM, DISC_MM, PLATE_SLOPE = 2.0, 5.0, 0.15
-"""The usual body: its gap from the canal, its discs, and its end plates' fall towards the front."""
+"""The usual gap between a body and the canal, that between two bodies, and an end plate's fall towards the front."""
 BULGES_MM = np.array([-0.3, -0.3, -1.0, -0.3])
 """Every side is a little hollow, and the lower end plate most."""
 PLATE_SPREAD_MM, WALL_SPREAD_MM = (1.1, 0.7, 0.5), (1.3, 0.5, 0.15)
 """The deviation of a side's (shift, turn, bulge) from what is expected. Walls stay nearly straight, past any spur."""
 AXIS_BODY_MM, AXIS_TAPER = 11.0, 0.35
 """The part of C2 that is fitted like any body, and the angle in radians by which its front wall leans back."""
-DENS_TIP_MM, DENS_DEPTH_MM = 32.0, 9.0
+DENS_TIP_MM, DENS_DEPTH_MM = 31.0, 9.0
 """Above the lower end plate of C2, and across its top."""
 ROUNDS = 4
 SIDE = np.linspace(-1, 1, 25)
@@ -40,17 +40,21 @@ def fitted_bodies(found: Survey, rungs_mm: np.ndarray, axis_levels: int) -> list
         height_mm = size * (PITCH_MM[: axis_levels - 1].sum() + AXIS_BODY_MM + DISC_MM)
         rungs_mm = np.r_[rungs_mm[1] - height_mm, rungs_mm[1:]]
     boxes = rough = _rough_boxes(found, rungs_mm)
+    spread_mm = np.tile([PLATE_SPREAD_MM, WALL_SPREAD_MM], (len(rough.corners), 2, 1))
+    if axis_levels:
+        spread_mm[0, LOWER, 1:] *= 2  # A lip may hang far down from the front of C2.
+        rough.corners[0, 0] += AXIS_TAPER * AXIS_BODY_MM * size * curves.tangents(rough.corners[0, :2])[0]
     bone = Bone.around(found.column.signal, rough.corners.reshape(-1, 2), DENS_TIP_MM * size)
     for _ in range(ROUNDS):
         rewards = bone.rewards(boxes)
         if axis_levels:
             rewards[0, UPPER] = 0
         expected_mm = _expected_moves(boxes, rough, axis_levels > 0)
-        boxes = boxes.moved(likely_moves(rewards, expected_mm, np.array([PLATE_SPREAD_MM, WALL_SPREAD_MM] * 2)))
+        boxes = boxes.moved(likely_moves(rewards, expected_mm, spread_mm))
     sides = _sides(boxes)
     bodies = [_body(*four) for four in sides]
     if axis_levels:
-        dens = _sides(_dens(bone, boxes, size))[0]
+        dens = _sides(_dens(bone, boxes, size))[0].clip(0, found.plane.size_mm)
         back, front = np.vstack([dens[BACK], sides[0, BACK, 1:]]), np.vstack([sides[0, FRONT], dens[FRONT, 1:]])
         bodies[0] = _body(dens[UPPER], back, sides[0, LOWER], front)
     return bodies
@@ -60,7 +64,7 @@ def _disc_front_mm(found: Survey) -> float:
     """How far forward the end plates reach, all levels taken together: the tissue in front of the spine has none."""
     strip, rungs_mm = found.column, found.ladder.cervical_mm
     steps = np.abs(ndimage.gaussian_filter(strip.values, (1, 2), order=(1, 0)))
-    steps = ndimage.uniform_filter1d(steps, round(1.5 * DISC_MM * ROWS_PER_MM), axis=0)
+    steps = ndimage.uniform_filter1d(steps, round(1.5 * DISC_MM * ROWS_PER_MM), axis=0)  # Both plates of a disc.
 
     def sharpness(along_mm: np.ndarray) -> np.ndarray:
         rows = ROWS_PER_MM * (along_mm[:, None] + PLATE_SLOPE * (FORWARD_MM - PIVOT_MM))
@@ -100,6 +104,8 @@ def _expected_moves(boxes: Boxes, rough: Boxes, has_axis: bool) -> np.ndarray:
 
     walls = back_wall_by(plates)
     walls[plain] = (walls + back_wall_by(front))[plain]
+    if has_axis:
+        walls[0] = rough.directions[0, BACK] @ [1, 1j]
     angles = np.angle([plates, walls, plates, walls]).T
     angles[0, FRONT] -= AXIS_TAPER * has_axis
     directions = np.stack([np.cos(angles), np.sin(angles)], -1)
@@ -108,6 +114,7 @@ def _expected_moves(boxes: Boxes, rough: Boxes, has_axis: bool) -> np.ndarray:
     depth_mm = np.median(np.linalg.norm(middles[:, BACK] - middles[:, FRONT], axis=1))
     points[:, FRONT] = middles[:, BACK] - depth_mm * directions[:, UPPER]
     if has_axis:
+        points[0, FRONT] += boxes.corners[0, LOWER] - middles[0, BACK]  # It is that deep at its lower end plate.
         points[0, UPPER] += middles[0, LOWER] - points[0, LOWER]
     return boxes.moves_onto(points, directions, BULGES_MM)
 
