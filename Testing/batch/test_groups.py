@@ -12,7 +12,7 @@ from cordseg import RefusedError
 from cordseg.cohort.animal_measures import EPICENTRE_AREA, EPICENTRE_SHARE, LESION_LENGTH, SPARED_AREA, SPARED_SHARE
 from cordseg.cohort.animals import control_group, group_tables
 from cordseg.cohort.animals_page import animal_study
-from cordseg.cohort.days import in_time_order
+from cordseg.cohort.days import in_time_order, tell_their_order
 from cordseg.cohort.inference import holm
 from cordseg.cohort.study import Entry, StudyScan
 from cordseg.results.tables import write_table
@@ -196,10 +196,26 @@ def test_an_animal_that_missed_the_baseline_has_no_change(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "days", [[-3, 0, 2, 14], ["ses-preop", "ses-6wk", "ses-3mo", "ses-1y"], ["baseline", 3, "1 week"], ["V2", "V10"]]
+    "days",
+    [
+        [-3, 0, 2, 14],
+        ["ses-preop", "ses-6wk", "ses-3mo", "ses-1y"],
+        ["baseline", 3, "1 week"],
+        ["V2", "V10"],
+        ["2024-12-01", "2025-02-01"],
+        ["14.03.2024", "02.04.2024", "01.01.2025"],
+        ["3/14/24", "4/2/24"],
+    ],
 )
 def test_days_are_put_in_the_order_of_time(days):
     assert in_time_order(days[::-1]) == in_time_order(days * 2) == days
+    assert tell_their_order(days)
+
+
+@pytest.mark.parametrize("days", [["03/04/2024", "04/03/2024"], ["subacute", "chronic"], [3, "final"]])
+def test_days_that_do_not_tell_their_order_keep_the_sheets(days):
+    assert (in_time_order(days), in_time_order(days[::-1]), tell_their_order(days)) == (days, days[::-1], False)
+    assert in_time_order([9, "final", 2]) == [2, "final", 9]
 
 
 def test_eight_groups_on_five_days_stay_distinct_in_charts_that_stand_alone(tmp_path):

@@ -99,6 +99,9 @@ def test_a_midsagittal_result_is_compared_on_its_surface_and_a_solid_one_whole(t
     old, new = (stored(tmp_path / name, "cervical", Spinal_cord=m) for name, m in (("old", surface), ("new", wider)))
     rows = [cordseg.compare(pair)[0] for pair in ([rater, old], [rater, new], [old, new])]
     assert [(row["extent"], row["jaccard"]) for row in rows] == [("midsagittal", 1), ("whole", 0.8), ("midsagittal", 1)]
+    short = surface & (np.arange(60) < 40)
+    limited = stored(tmp_path / "limited", "cervical", Spinal_cord=short, Spinal_canal=short, C2=np.roll(surface, 7, 1))
+    assert cordseg.compare([rater, limited])[0]["jaccard"] == 1
     assert cordseg.compare([rater, stored(tmp_path / "thin", "dti", Spinal_cord=surface)])[0]["extent"] == "whole"
 
 

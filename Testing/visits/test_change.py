@@ -151,7 +151,7 @@ def made_up(folder, seed=0, first=0, summary=(), status="ok", **figures):
         labels.append(Label(100, (4 + seed % 3) * along, body))
     write_table(folder / "measurements.csv", rows)
     (folder / "overlay.png").write_bytes(encode(Image.new("L", (8, 8)), "PNG", labels))
-    return Visit(folder.name, folder, {"summary": dict(summary), "status": status})
+    return Visit(folder.name, folder, {"summary": dict(summary), "status": status, "software_version": ""})
 
 
 @given(st.integers(0, 1000))

@@ -12,10 +12,11 @@ from cordseg import __version__
 from cordseg.batch.labels import INDEX
 from cordseg.batch.names import MAX_NAME_LETTERS, WINDOWS_DEVICES
 from cordseg.batch.plan import Plan
-from cordseg.cohort.days import day_name, in_time_order
+from cordseg.cohort.days import day_name, in_time_order, tell_their_order
 from cordseg.cohort.study import CohortPart, Day, Entry
 from cordseg.report.markup import Markup, join, tag
 from cordseg.report.page import badge
+from cordseg.results import OVERLAY
 from cordseg.results.files import read_index
 from cordseg.results.folder import replacing
 from cordseg.results.record import read_record
@@ -24,18 +25,22 @@ from cordseg.visits.writing import CHANGE_INDEX, CHANGE_PAGE, compared, fingerpr
 
 CHANGES = "changes"
 BANNER = tag("nav", tag("a", "\N{LEFTWARDS ARROW} All subjects", href=f"../../{INDEX}#{CHANGES}"))
+ORDER_UNKNOWN = (
+    "The days do not tell which visit came first, so they are taken in the order given. "
+    "Write them as numbers of days, or as dates such as 2025-03-14."
+)
 
 
 def subject_changes(plan: Plan, entries: Sequence[Entry]) -> CohortPart:
     """Only the pages of subjects whose results changed are drawn again, so that a reviewer does not wait."""
     if (comparer := plan.workflow.comparer) is None:
         return CohortPart()
-    subjects = _visits(entries)
+    subjects, changes = _by_subject_and_day(entries), dict[str, Change]()
     names = _folder_names(subjects)
     _remove_all_but(plan.folder / CHANGES, set(names.values()))
-    changes = {subject: compared(comparer, visits) for subject, visits in subjects.items()}
-    for subject, change in changes.items():
-        folder, visits = plan.folder / CHANGES / names[subject], subjects[subject]
+    for subject, days in subjects.items():
+        folder, visits = plan.folder / CHANGES / names[subject], [_best(days[day]) for day in in_time_order(days)]
+        changes[subject] = change = compared(comparer, visits, *[ORDER_UNKNOWN] * (not tell_their_order(days)))
         stored = read_index(folder / CHANGE_INDEX)
         current = (stored.get("software_version"), stored.get("visits")) == (__version__, fingerprints(visits))
         if not (current and all((folder / name).is_file() for name in stored["files"])):
@@ -49,17 +54,12 @@ def subject_changes(plan: Plan, entries: Sequence[Entry]) -> CohortPart:
     return CohortPart({"change": rows}, section)
 
 
-def _visits(entries: Sequence[Entry]) -> dict[str, list[Visit]]:
-    days = {day: place for place, day in enumerate(in_time_order(entry.day for entry in entries))}
+def _by_subject_and_day(entries: Sequence[Entry]) -> dict[str, dict[Day, list[Entry]]]:
     subjects: dict[str, dict[Day, list[Entry]]] = defaultdict(lambda: defaultdict(list))
     for entry in entries:
-        if entry.counts and entry.subject and entry.day != "":
+        if entry.counts and entry.subject and entry.day != "" and (entry.folder / OVERLAY).is_file():
             subjects[entry.subject][entry.day].append(entry)
-    return {
-        subject: [_best(own[day]) for day in sorted(own, key=days.__getitem__)]
-        for subject, own in subjects.items()
-        if len(own) > 1
-    }
+    return {subject: days for subject, days in subjects.items() if len(days) > 1}
 
 
 def _best(entries: Sequence[Entry]) -> Visit:

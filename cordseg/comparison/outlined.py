@@ -90,9 +90,15 @@ class Outlined:
             return cls(masks, None, tuple(name for name, mask in may_be_thin.items() if _is_one_voxel_wide(mask)))
         return cls(masks, None if whole else _drawn_slices([mask for mask in masks.values() if " " in mask.runs]))
 
-    def surface_on(self, grid: VoxelGrid) -> np.ndarray:
-        """In each row, the slice that the surface takes. It broadcasts to the grid."""
-        inside = grid.union([self.masks[name] for name in self.on_surface])
+    def surface_on(self, grid: VoxelGrid, segment: str) -> np.ndarray:
+        """In each row that was searched for a segment, the slice that the surface takes. It broadcasts to the grid.
+
+        The cord and the canal, which lie one in the other, end at limits of their own. Bodies reach further.
+        """
+        masks = {name: grid.union([self.masks[name]]) for name in self.on_surface}
+        own = masks[segment]
+        nested = [mask for mask in masks.values() if 2 * (mask & own).sum() > min(mask.sum(), own.sum())]
+        inside = np.any(nested if len(nested) > 1 else list(masks.values()), axis=0)
         return np.asarray(inside.any(grid.axis_towards(1), keepdims=True))
 
 

@@ -15,7 +15,7 @@ TITLES = {VOLUME: "volume, mm³", AREA: "mean area, mm²"}
 
 def _with_interval(name: str, title: str) -> TableColumn:
     def text(row: Any) -> Any:
-        return number(row[name], 2), tag("small", interval(row[f"{name}_ci_low"], row[f"{name}_ci_high"], 2))
+        return number(row[name], 3), tag("small", interval(row[f"{name}_ci_low"], row[f"{name}_ci_high"], 3))
 
     return TableColumn(title, "95% interval", text)
 
@@ -27,7 +27,7 @@ COLUMNS = (
     TableColumn("Size", "", lambda row: TITLES[row["measure"]]),
     _with_interval("icc", "ICC"),
     _with_interval("bias", "Bias"),
-    TableColumn("Limits of agreement", "", lambda row: number(interval(row["limit_low"], row["limit_high"], 2))),
+    TableColumn("Limits of agreement", "", lambda row: number(interval(row["limit_low"], row["limit_high"], 3))),
 )
 
 

@@ -41,7 +41,7 @@ def _of_segment(segment: str, files: Mapping[str, Outlined], voters: Sequence[st
     stored = [file.masks[segment] for file in files.values()]
     grid = VoxelGrid.around(stored)
     masks = {name: grid.union([mask]) for name, mask in zip(files, stored, strict=True)}
-    surfaces = [file.surface_on(grid) for file in files.values() if segment in file.on_surface]
+    surfaces = [file.surface_on(grid, segment) for file in files.values() if segment in file.on_surface]
     if midsagittal := 0 < len(surfaces) < len(files):
         masks = {name: mask & np.any(surfaces, axis=0) for name, mask in masks.items()}
     drawn = {name: [file.slices] if file.slices else [] for name, file in files.items()}

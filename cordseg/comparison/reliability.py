@@ -54,7 +54,9 @@ class PairedSizes:
     def figures(self) -> dict[str, Any]:
         """A row of `reliability.csv`. Differences are the first rater's minus the second's."""
         enough = len(self.rows) >= MIN_SCANS
-        overlap = Sample.of([row["dice"] for row in self.rows])
+        overlap = Sample.of(
+            [row["dice"] for row, both in zip(self.rows, self.sizes, strict=True) if both.any()] or [np.nan]
+        )
         bias = Sample.of((self.sizes[:, 0] - self.sizes[:, 1]).tolist(), exact=enough)
         (interval,) = Estimates.of_means([bias]).intervals()
         correlation = icc(self.sizes) if enough else (None,) * 3
@@ -76,16 +78,10 @@ class PairedSizes:
 
 def paired_sizes(rows: Sequence[Mapping[str, Any]]) -> list[PairedSizes]:
     """Where raters drew only some slices, volumes differ from scan to scan by their number, which would flatter the
-    correlation. Only the mean area is then given.
+    correlation. The mean area is then taken instead.
     """
     pairs = defaultdict(list)
     for row in rows:
         pairs[row["segment"].casefold(), row["first"], row["second"]].append(row)
-    found = []
-    for own in pairs.values():
-        has_areas = all(row["slices"] for row in own)
-        if not (has_areas and any(row["extent"] == DRAWN for row in own)):
-            found.append(PairedSizes(VOLUME, own))
-        if has_areas:
-            found.append(PairedSizes(AREA, own))
-    return found
+    by_area = [all(r["slices"] for r in own) and any(r["extent"] == DRAWN for r in own) for own in pairs.values()]
+    return [PairedSizes(AREA if area else VOLUME, own) for area, own in zip(by_area, pairs.values(), strict=True)]

@@ -43,7 +43,7 @@ def differences(first: Visit, second: Visit) -> list[Difference]:
     reach *= 1 if first.record["status"] == second.record["status"] == "ok" else UNSURE
     found = []
     for (level, before, after, _), names in zip(places, shared, strict=True):
-        own = []
+        own: list[Difference] = []
         for name in names:
             limit = round(reach * MEASURES[name].noise, DECIMALS)
             change = round(after[name] - before[name], DECIMALS)

@@ -51,6 +51,9 @@ def unlikeness(first: Visit, second: Visit, shift: int = 0) -> float:
 
 
 def doubts(first: Visit, second: Visit) -> Iterator[str]:
+    """None between two releases, which measure bones differently, and ask for review anyway."""
+    if first.record["software_version"] != second.record["software_version"]:
+        return
     both = f"{first.name} and {second.name}"
     bodies = [{name for name, row in visit.levels.items() if row["kind"] == "body"} for visit in (first, second)]
     as_named, *shifted = (unlikeness(first, second, shift) for shift in (0, -1, 1))

@@ -13,20 +13,21 @@ SPELT_OUT, NAMED = 2, 4
 
 
 def finding(differences: Sequence[Difference]) -> str:
-    """The level that matters most comes first: one whose compression came or went, then the greatest change."""
+    """First a level whose compression came or went, then a compressed one, then the greatest change."""
     if not differences:
         return "The visits have no figure in common."
     levels = defaultdict(list)
     for difference in differences:
         if difference.beyond_noise:
             levels[difference.level].append(difference)
-    leading = sorted(levels, key=lambda level: _weight(levels[level]), reverse=True)[:SPELT_OUT]
+    grades = [one for one in differences if one.measure == GRADE]
+    pressed = {one.level for one in grades if max(one.before, one.after) >= COMPRESSED_GRADE}
+    leading = sorted(levels, key=lambda level: _weight(levels[level], level in pressed), reverse=True)[:SPELT_OUT]
     sentences = [f"{level}: {_described(levels[level])}." for level in leading] or ["No change beyond noise."]
     if others := [level for level in levels if level not in leading]:
         names = [level if level != NECK else "alignment" for level in others]
         count = f"{sum(level != NECK for level in others)} more levels"
         sentences.append(f"Also changed: {', '.join(names) if len(names) <= NAMED else count}.")
-    grades = [one for one in differences if one.measure == GRADE]
     if still := [one.level for one in grades if min(one.before, one.after) >= COMPRESSED_GRADE]:
         sentences.append(f"Still compressed at {', '.join(still)}.")
     newly = [one for one in grades if one.before < COMPRESSED_GRADE <= one.after]
@@ -59,9 +60,9 @@ def _leading(changes: Sequence[Difference]) -> Difference:
     return min((one for one in changes if one.limit), key=lambda one: list(MEASURES).index(one.measure))
 
 
-def _weight(changes: Sequence[Difference]) -> tuple[bool, int, float]:
+def _weight(changes: Sequence[Difference], pressed: bool) -> tuple[bool, bool, int, float]:
     leading = _leading(changes)
-    return bool(_verdict(changes)), -list(MEASURES).index(leading.measure), abs(leading.change)
+    return bool(_verdict(changes)), pressed, -list(MEASURES).index(leading.measure), abs(leading.change)
 
 
 def _described(changes: Sequence[Difference]) -> str:

@@ -20,9 +20,9 @@ CHANGE_INDEX, CHANGE_TABLE, CHANGE_PAGE = "change.json", "change.csv", "change.h
 COLUMNS = ("level", "measure", "before", "after", "change", "beyond_noise", "noise_limit")
 
 
-def compared(comparer: Comparer, visits: Sequence[Visit]) -> Change:
+def compared(comparer: Comparer, visits: Sequence[Visit], *more_doubts: str) -> Change:
     change = comparer(visits)
-    return replace(change, warnings=(*change.warnings, *_doubts(visits)))
+    return replace(change, warnings=(*change.warnings, *_doubts(visits), *more_doubts))
 
 
 def _doubts(visits: Sequence[Visit]) -> Iterator[str]:
