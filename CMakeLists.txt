@@ -21,7 +21,8 @@ include(${Slicer_USE_FILE})
 
 # The whole Python package is installed beside the modules.
 file(GLOB_RECURSE package_scripts RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS cordseg/*.py)
-slicerMacroBuildScriptedModule(NAME cordseg SCRIPTS ${package_scripts})
+file(GLOB_RECURSE package_data RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS cordseg/*.npz cordseg/*.js)
+slicerMacroBuildScriptedModule(NAME cordseg SCRIPTS ${package_scripts} RESOURCES ${package_data})
 
 add_subdirectory(CervicalCordSeg)
 add_subdirectory(DTICordSeg)

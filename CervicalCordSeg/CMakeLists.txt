@@ -6,11 +6,13 @@ set(MODULE_PYTHON_SCRIPTS
   ${MODULE_NAME}Lib/edits.py
   ${MODULE_NAME}Lib/findings.py
   ${MODULE_NAME}Lib/handles.py
+  ${MODULE_NAME}Lib/levels.py
   ${MODULE_NAME}Lib/logic.py
   ${MODULE_NAME}Lib/outlines.py
   ${MODULE_NAME}Lib/panels.py
   ${MODULE_NAME}Lib/sagittal.py
   ${MODULE_NAME}Lib/selftest.py
+  ${MODULE_NAME}Lib/tools.py
   ${MODULE_NAME}Lib/widget.py
   )
 

@@ -2,11 +2,10 @@
 
 import sys
 from pathlib import Path
-from typing import Any
 
 # Installed, cordseg lies beside this file. In a checkout it lies one folder up.
 if not Path(__file__).with_name("cordseg").is_dir():
-    sys.path.append(str(Path(__file__).resolve().parents[1]))
+    sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from CervicalCordSegLib.logic import CervicalCordSegLogic
 from CervicalCordSegLib.selftest import CervicalCordSegTest
@@ -14,8 +13,8 @@ from CervicalCordSegLib.widget import CervicalCordSegWidget
 from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
-from cordseg.image import main_image
 from cordseg.mrml.module import WorkflowModule
+from cordseg.mrml.nodes import Node
 from cordseg.workflows import CERVICAL
 
 __all__ = ["CervicalCordSeg", "CervicalCordSegLogic", "CervicalCordSegTest", "CervicalCordSegWidget"]
@@ -29,7 +28,7 @@ VOLUNTEER_CHECKSUM = "SHA256:72e8cbde2b32b9da4efb400ef9dcdddae39beeababdfd27ccbb
 
 # Slicer recognises a module in a folder dropped on it only by this direct base class.
 class CervicalCordSeg(WorkflowModule, ScriptedLoadableModule):
-    def __init__(self, parent: Any) -> None:
+    def __init__(self, parent: Node) -> None:
         super().__init__(parent)
         parent.title = _("Cervical Cord Segmentation")
         parent.helpText = _(
@@ -43,7 +42,7 @@ class CervicalCordSeg(WorkflowModule, ScriptedLoadableModule):
         )
 
     def registerSamples(self) -> None:
-        self.registerPhantom("CervicalPhantom", "CervicalPhantom.png", lambda: main_image(CERVICAL.demo()[1]))
+        self.registerPhantom("CervicalPhantom", "CervicalPhantom.png", lambda: CERVICAL.demo()[1])
         self.registerSample(
             "CervicalVolunteer",
             "CervicalCordSeg.png",

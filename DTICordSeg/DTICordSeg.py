@@ -2,11 +2,10 @@
 
 import sys
 from pathlib import Path
-from typing import Any
 
 # Installed, cordseg lies beside this file. In a checkout it lies one folder up.
 if not Path(__file__).with_name("cordseg").is_dir():
-    sys.path.append(str(Path(__file__).resolve().parents[1]))
+    sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from DTICordSegLib.logic import DTICordSegLogic
 from DTICordSegLib.selftest import DTICordSegTest
@@ -15,14 +14,16 @@ from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
 from cordseg.dti.phantom import make_phantom
+from cordseg.image import as_images
 from cordseg.mrml.module import WorkflowModule
+from cordseg.mrml.nodes import Node
 
 __all__ = ["DTICordSeg", "DTICordSegLogic", "DTICordSegTest", "DTICordSegWidget"]
 
 
 # Slicer recognises a module in a folder dropped on it only by this direct base class.
 class DTICordSeg(WorkflowModule, ScriptedLoadableModule):
-    def __init__(self, parent: Any) -> None:
+    def __init__(self, parent: Node) -> None:
         super().__init__(parent)
         parent.title = _("DTI Cord Segmentation")
         parent.helpText = _(
@@ -33,7 +34,9 @@ class DTICordSeg(WorkflowModule, ScriptedLoadableModule):
         parent.acknowledgementText = _("After Tidwell, Kim, Song and Nehorai (2010).")
 
     def registerSamples(self) -> None:
-        self.registerPhantom("DTIContusedPhantom", "DTIContusedPhantom.png", lambda: make_phantom(slices=7).image)
         self.registerPhantom(
-            "DTIControlPhantom", "DTIControlPhantom.png", lambda: make_phantom(slices=7, injury=0).image
+            "DTIContusedPhantom", "DTIContusedPhantom.png", lambda: as_images(make_phantom(slices=7).image)
+        )
+        self.registerPhantom(
+            "DTIControlPhantom", "DTIControlPhantom.png", lambda: as_images(make_phantom(slices=7, injury=0).image)
         )

@@ -1,49 +1,65 @@
 """What each of a reviewer's gestures means, as a change to the corrections. Positions are patient points."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
 from cordseg.cervical import curves
-from cordseg.cervical.anatomy import Body
-from cordseg.cervical.corrections import BodyMark, Corrections
+from cordseg.cervical.anatomy import Anatomy, Body
+from cordseg.cervical.corrections import BodyMark, CornerMark, Corrections, GradeMark
 from cordseg.cervical.levels import NAMES, body_name, levels_of
 from cordseg.cervical.masks import rasterise
-from cordseg.cervical.result import CervicalResult
+from cordseg.cervical.pipeline import Pipeline
 from cordseg.edited_mask import EditedMask
 from cordseg.image import Point, as_point
 
-if TYPE_CHECKING:
-    from cordseg.cervical.pipeline import Pipeline
-
-EDGES = ("anterior", "posterior")
+EDGES, CORD_EDGES = ("anterior", "posterior"), ("cord_anterior", "cord_posterior")
+"""The canal's and the cord's. Each name, with `_points`, is a field of the corrections."""
 SAME_BODY_MM = 5.0
 """Two marks this close lie in one body, since the smallest bodies are twice as tall."""
 SAME_PIN_MM = 3.0
 """A new point on an edge replaces those this close to its level, which would otherwise kink the edge."""
 
 
-def misplaced(result: CervicalResult) -> list[str]:
-    """The redrawn bodies and discs that mostly miss the automatic ones of their names, as seen from the side."""
-    if not result.corrections.column_masks:
+def edgeOf(anatomy: Anatomy, edge: str) -> np.ndarray:
+    """One of `EDGES` or `CORD_EDGES`, as plane points of shape (n, 2)."""
+    return getattr(anatomy.cord if edge in CORD_EDGES else anatomy.canal, edge.removeprefix("cord_"))
+
+
+def withGradesInPlace(pipeline: Pipeline, before: Corrections, after: Corrections) -> Corrections:
+    """A clinician graded a place, which keeps its grade under a new name."""
+    if not after.grades or after.grades != before.grades:
+        return after
+    old, new = ({e.name: e.centre for kind in pipeline.vertebrae(each) for e in kind} for each in (before, after))
+    grades = []
+    for mark in after.grades:
+        kind = [name for name in new if ("-" in name) == ("-" in mark.level) and mark.level in old]
+        near = [name for name in kind if np.linalg.norm(new[name] - old[mark.level]) < 2 * SAME_BODY_MM]
+        grades += [GradeMark(name, mark.grade) for name in near[:1]]
+    return replace(after, grades=tuple(grades))
+
+
+def misplaced(pipeline: Pipeline, corrections: Corrections) -> list[str]:
+    """The redrawn bodies and discs that lie on another of their kind, or on none, as seen from the side."""
+    if not corrections.column_masks:
         return []
-    automatic, stack, image = rasterise(result.anatomy), result.anatomy.plane.stack, result.image
+    anatomy, image = pipeline.anatomy(replace(corrections, column_masks=())), pipeline.image
+    automatic, stack = rasterise(anatomy), anatomy.plane.stack
 
     def fits(mask: EditedMask) -> bool:
-        if mask.name not in [segment.name for segment in automatic.segments]:
-            return False
-        both = automatic.mask(mask.name), mask.on_grid(image.shape, image.to_ras)
-        found, drawn = (stack.view(each).any(axis=0) for each in both)
-        return bool(2 * (found & drawn).sum() >= min(found.sum(), drawn.sum()))
+        drawn = stack.view(mask.on_grid(image.shape, image.to_ras)).any(axis=0)
+        kind = [each.name for each in (anatomy.discs if "-" in mask.name else anatomy.bodies)]
+        shared = {name: (stack.view(automatic.mask(name)).any(axis=0) & drawn).sum() for name in kind}
+        return mask.name in shared and (not drawn.any() or 0 < shared[mask.name] == max(shared.values()))
 
-    return [mask.name for mask in result.corrections.column_masks if not fits(mask)]
+    return [mask.name for mask in corrections.column_masks if not fits(mask)]
 
 
 class Editor:
     """Each method changes `corrections`, so that several gestures can make one step."""
 
-    def __init__(self, pipeline: "Pipeline", corrections: Corrections) -> None:
+    def __init__(self, pipeline: Pipeline, corrections: Corrections) -> None:
         self._pipeline = pipeline
         self.corrections = replace(corrections, confirmed=False)
         self._located = pipeline.locate(corrections)
@@ -54,8 +70,8 @@ class Editor:
     def _near(self, first: Point, second: Point) -> bool:
         return bool(np.linalg.norm(self._onPlane(first) - self._onPlane(second)) < SAME_BODY_MM)
 
-    def _set(self, **changes: object) -> None:
-        self.corrections = replace(self.corrections, **changes)  # type: ignore[arg-type]
+    def _set(self, **changes: Any) -> None:
+        self.corrections = replace(self.corrections, **changes)
 
     def _bodyAt(self, point: Point) -> Body | None:
         """With its name, if it has one."""
@@ -109,9 +125,9 @@ class Editor:
     def _along(self, point: Point) -> float:
         return float(curves.locate(self._located.path, self._onPlane(point))[0])
 
-    def nearestEdge(self, point: Point) -> str:
-        edges = self._pipeline.canal(self.corrections).edges
-        return min(EDGES, key=lambda edge: np.linalg.norm(getattr(edges, edge) - self._onPlane(point), axis=1).min())
+    def nearestEdge(self, point: Point, edges: tuple[str, str]) -> str:
+        anatomy = self._pipeline.anatomy(self.corrections)
+        return min(edges, key=lambda edge: np.linalg.norm(edgeOf(anatomy, edge) - self._onPlane(point), axis=1).min())
 
     def unpinEdge(self, edge: str, point: Point) -> None:
         pins = getattr(self.corrections, f"{edge}_points")
@@ -121,6 +137,13 @@ class Editor:
     def pinEdge(self, edge: str, point: Point) -> None:
         self.unpinEdge(edge, point)
         self._set(**{f"{edge}_points": (*getattr(self.corrections, f"{edge}_points"), as_point(np.array(point)))})
+
+    def setCorner(self, corner: str, start: Point, end: Point | None) -> None:
+        """Move the corner that lies at `start`. None makes it automatic."""
+        others = tuple(
+            m for m in self.corrections.corners if not (m.corner == corner and self._near(m.position, start))
+        )
+        self._set(corners=others if end is None else (*others, CornerMark(as_point(np.array(end)), corner)))
 
     def setLimit(self, end: int, point: Point | None) -> None:
         """`end` is 0 for the upper limit and 1 for the lower. None makes it automatic."""

@@ -1,24 +1,40 @@
 """The measurements as nodes and in words."""
 
+import numpy as np
 import slicer
 from slicer.i18n import tr as _
 
 from CervicalCordSegLib.handles import styleMarkups
 from CervicalCordSegLib.outlines import inSlice, markedSlice
+from cordseg.cervical.measures import HEALTHY
 from cordseg.cervical.result import CervicalResult
 from cordseg.cervical.segments import CANAL_COLOUR, CORD_COLOUR
-from cordseg.mrml import tables
+from cordseg.mrml import plots
 from cordseg.mrml.controls import cellText
 from cordseg.mrml.study import Study
+from cordseg.mrml.views import SAGITTAL
 
 CALIPERS = ("Caliper.canal", "Caliper.cord")
+HEALTHY_COLOUR = (218, 226, 214)
+HEALTHY_SDS = 2
 
 
-def writeMeasurements(study: Study, result: CervicalResult) -> None:
-    tables.writeTables(study, result)
-    lines = [tables.Line("canal_ap_mm", _("Canal"), CANAL_COLOUR), tables.Line("cord_ap_mm", _("Cord"), CORD_COLOUR)]
-    titles = {"chart": _("Depth along the neck"), "x": _("Distance from the upper limit (mm)"), "y": _("Depth (mm)")}
-    tables.writePlot(study, "profile", "distance_mm", lines, titles, label="level")
+def drawPlot(study: Study, result: CervicalResult) -> None:
+    """The depths along the neck, head up as in the view beside it, over the band of healthy adults."""
+    profile = result.tables["profile"]
+    levels = [(-float(row["distance_mm"] or 0), str(row["level"])) for row in result.tables["measurements"]]
+    bodies = [(height, level) for height, level in levels if "-" not in level]
+    known = sorted((height, *HEALTHY[level]) for height, level in bodies if level in HEALTHY)
+    heights, *healthy = np.reshape(known, (-1, 5)).T
+    lines = {}
+    for name, title, (mean, sd) in (("healthy cord", _("Healthy"), healthy[:2]), ("healthy canal", "", healthy[2:])):
+        band = plots.band(mean - HEALTHY_SDS * sd, mean + HEALTHY_SDS * sd, heights)
+        lines[name] = plots.Line(title, HEALTHY_COLOUR, band, width=4)
+    for column, title, colour in (("canal_ap_mm", _("Canal"), CANAL_COLOUR), ("cord_ap_mm", _("Cord"), CORD_COLOUR)):
+        points = np.array([(row[column], row["distance_mm"]) for row in profile], float).reshape(-1, 2)
+        lines[column] = plots.Line(title, colour, points * (1, -1))
+    along = "" if result.anatomy.bodies else _("Height from the upper limit (mm)")
+    plots.writePlot(study, lines, (_("Depth (mm)"), along), bodies if result.anatomy.bodies else ())
 
 
 def drawCalipers(study: Study, result: CervicalResult) -> None:
@@ -34,7 +50,7 @@ def drawCalipers(study: Study, result: CervicalResult) -> None:
     )
     for role, (title, colour, ends, text) in zip(CALIPERS, drawings, strict=True):
         new = not study.find(role)
-        line = study.output(role, "vtkMRMLMarkupsLineNode", title)
+        line = study.output(role, "vtkMRMLMarkupsLineNode", title, view=SAGITTAL)
         if new:
             styleMarkups(line, colour, labels=bool(text), glyphScale=1.2)
             line.GetDisplayNode().SetLineThickness(0.6)
@@ -45,28 +61,16 @@ def drawCalipers(study: Study, result: CervicalResult) -> None:
             line.SetNthControlPointLabel(1, text)
 
 
-def finding(result: CervicalResult) -> str:
-    """The narrowest level and its depths."""
-    cells = {name: cellText(value) for name, value in result.summary.items()}
-    rows = {(row["level"], cellText(row["canal_ap_mm"])) for row in result.tables["measurements"]}
-    if cells["narrowest_level"] and result.anatomy.bodies:
-        sentence = _("Narrowest near {level}: canal {canal} mm, cord {cord} mm.")
-        if (cells["narrowest_level"], cells["narrowest_canal_ap_mm"]) in rows:  # and not between two of its rows
-            sentence = _("Narrowest at {level}: canal {canal} mm, cord {cord} mm.")
-    else:
-        sentence = _("At the narrowest point: canal {canal} mm, cord {cord} mm.")
-    return sentence.format(
-        level=cells["narrowest_level"], canal=cells["narrowest_canal_ap_mm"], cord=cells["narrowest_cord_ap_mm"]
-    )
-
-
 def details(result: CervicalResult) -> str:
     """The other figures of the whole scan, of those that could be measured."""
     phrases = {
-        "mcc_percent": _("MCC {value}%"),
-        "mscc_percent": _("MSCC {value}%"),
-        "kang_grade": _("suggested Kang grade {value}"),
+        "mcc_percent": _("canal compromise (MCC) {value}%"),
+        "mscc_percent": _("cord compression (MSCC) {value}%"),
         "cobb_c2_c7_deg": _("C2-C7 Cobb angle {value}\N{DEGREE SIGN}"),
+        "signal_change_length_mm": _("signal change over {value} mm"),
     }
     known = {name: value for name in phrases if (value := result.summary[name]) is not None}
-    return ", ".join(phrases[name].format(value=cellText(value, 0)) for name, value in known.items())
+    if not known.get("signal_change_length_mm"):
+        known.pop("signal_change_length_mm", None)
+    text = ", ".join(phrases[name].format(value=cellText(value, 0)) for name, value in known.items())
+    return text and f"{text[0].upper()}{text[1:]}."

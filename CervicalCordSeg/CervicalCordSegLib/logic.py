@@ -3,44 +3,60 @@
 Positions are in the volume's own RAS coordinates, in millimetres: those of `corrections.json`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import slicer
 from slicer.i18n import tr as _
 
 from CervicalCordSegLib import findings, handles, outlines, sagittal
-from CervicalCordSegLib.edits import Editor, misplaced
+from CervicalCordSegLib.edits import CORD_EDGES, EDGES, Editor, misplaced, withGradesInPlace
 from cordseg.cervical import curves
-from cordseg.cervical.corrections import Corrections
+from cordseg.cervical.corrections import Corrections, GradeMark
 from cordseg.cervical.levels import levels_of
+from cordseg.cervical.parameters import Parameters
+from cordseg.cervical.pipeline import Pipeline
 from cordseg.cervical.plane import SagittalStack
 from cordseg.cervical.result import CervicalResult
-from cordseg.cervical.segments import CANAL, CORD
+from cordseg.cervical.segments import CANAL, CORD, SIGNAL_CHANGE, SIGNAL_CHANGE_SEGMENT
 from cordseg.errors import RefusedError
-from cordseg.image import Point, as_point
+from cordseg.image import SCAN, Images, Point, as_point
 from cordseg.io.formats import Format, format_by_name
-from cordseg.mrml import segments, volumes
+from cordseg.io.options import StudyOptions
+from cordseg.mrml import plots, segments, tables, volumes
+from cordseg.mrml.editing import Masks
+from cordseg.mrml.images import Options
 from cordseg.mrml.logic import WorkflowLogic
-from cordseg.mrml.volumes import Node
+from cordseg.mrml.nodes import Node
+from cordseg.result import Segmentation
 from cordseg.workflows import CERVICAL
 
 MEASUREMENTS = "Table.measurements"
 CURVE_STEP_MM = 3.0
 
 
-class CervicalCordSegLogic(WorkflowLogic):
+class CervicalCordSegLogic(WorkflowLogic[Parameters, Corrections, CervicalResult]):
     workflow = CERVICAL
     maskFields = ("masks", "column_masks")
 
     def forget(self) -> None:
         super().forget()
-        self._segmented: Any = None
-        self._surfaced: Any = None
-        self._dragged: tuple[Any, Any] = (None, None)
+        self._segmented: object = None
+        self._surfaced: object = None
+        self._dragged: tuple[object, Corrections] = (None, Corrections())
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return cast(Pipeline, super().pipeline)
+
+    def readFiles(self, files: Sequence[Path], options: Options) -> Images:
+        from cordseg.io.listed import read_neck_files
+
+        return read_neck_files(files, StudyOptions(series=str(options.get("series", ""))))
 
     # Detect
 
@@ -95,12 +111,14 @@ class CervicalCordSegLogic(WorkflowLogic):
         node = self.writeSegments()
         if new:
             node.GetDisplayNode().SetVisibility2DOutline(False)  # its steps would blur the smooth outlines
+        sagittal.drawSurfaceSegments(self.study, result.anatomy, result.segmentation)
         return node
 
     def measure(self) -> Node:
-        """The table of measurements, with the other tables, the plot and the calipers, without confirming them."""
-        findings.writeMeasurements(self.study, self.requireResult())
-        self._draw(self.result)
+        """The table of measurements, with the other tables and the calipers, without confirming them."""
+        result = self.requireResult()
+        tables.writeTables(self.study, result)
+        self._draw(result)
         return self.study.find(MEASUREMENTS)
 
     def _curve(self, role: str, title: str, points: np.ndarray) -> Node:
@@ -135,7 +153,7 @@ class CervicalCordSegLogic(WorkflowLogic):
     def bodyPosition(self, name: str) -> Point:
         result = self.requireResult()
         for body in result.anatomy.bodies:
-            if levels_of(name)[0] in body.levels:
+            if levels_of(name)[0] in (body.levels or ()):
                 return as_point(result.anatomy.plane.to_ras(body.centre))
         raise RefusedError(_("No body is named {name}.").format(name=name))
 
@@ -163,7 +181,32 @@ class CervicalCordSegLogic(WorkflowLogic):
     def addEdgePoint(self, position: Point) -> None:
         """Make the nearer edge of the canal pass through a position."""
         with self.editing() as editor:
-            editor.pinEdge(editor.nearestEdge(position), position)
+            editor.pinEdge(editor.nearestEdge(position, EDGES), position)
+
+    def addCordEdgePoint(self, position: Point) -> None:
+        """Make the nearer edge of the cord pass through a position."""
+        with self.editing() as editor:
+            editor.pinEdge(editor.nearestEdge(position, CORD_EDGES), position)
+
+    def moveCorner(self, corner: str, position: Point) -> None:
+        """Move the nearest corner of a kind, one of `cordseg.cervical.corners.CORNERS`, to a position."""
+        with self.editing() as editor:
+            editor.setCorner(corner, position, position)
+
+    def setGrade(self, level: str, grade: int | None) -> None:
+        """Give a level a Kang grade of your own, beside the suggested one. None takes it away."""
+        others = tuple(mark for mark in self.corrections.grades if mark.level != level)
+        self.correct(grades=others if grade is None else (*others, GradeMark(level, grade)))
+
+    def setCorrections(self, corrections: Corrections, remember: bool = True) -> None:
+        if self.result:
+            corrections = withGradesInPlace(self.pipeline, self.corrections, corrections)
+        super().setCorrections(corrections, remember)
+
+    def showHandles(self, name: str) -> None:
+        """Draw the handles of the `canal`, the `cord` or the bodies' `corners`."""
+        self.markers.showSet(name)
+        self._draw(self.requireResult())
 
     def addCordPoint(self, position: Point) -> None:
         """Make the cord's path pass through a position. This also starts a scan that was refused."""
@@ -204,11 +247,11 @@ class CervicalCordSegLogic(WorkflowLogic):
 
     # Edited segments
 
-    def correctionsFor(self, edited: dict[str, np.ndarray]) -> dict[str, Any]:
+    def correctionsFor(self, edited: Masks) -> dict[str, Any]:
         result = self.requireResult()
-        masks = {name: mask for name, mask in edited.items() if name in (CORD, CANAL)}
+        masks = {name: mask for name, mask in edited.items() if name in (CORD, CANAL, SIGNAL_CHANGE)}
         column = {name: mask for name, mask in edited.items() if name not in masks}
-        if len(masks) == 2:  # by default, a stroke in the cord also cuts a hole in the canal
+        if CORD in masks and CANAL in masks:  # by default, a stroke in the cord also cuts a hole in the canal
             canal = result.segmentation.mask(CANAL)
             masks[CANAL] = masks[CANAL] | (masks[CORD] & canal)
             if np.array_equal(masks[CANAL], canal):
@@ -218,10 +261,20 @@ class CervicalCordSegLogic(WorkflowLogic):
             "column_masks": self.withMasks(result.corrections.column_masks, column),
         }
 
+    def segmentationsOf(self, result: CervicalResult) -> dict[str, Segmentation]:
+        """There is always a segment for signal change, so that one that was missed can be painted."""
+        own = result.segmentation
+        if SIGNAL_CHANGE_SEGMENT in own.segments:
+            return result.segmentations
+        empty = replace(SIGNAL_CHANGE_SEGMENT, layer=len(own.layers))
+        return result.segmentations | {
+            SCAN: Segmentation((*own.layers, np.zeros_like(own.layers[0])), (*own.segments, empty))
+        }
+
     def measureEdits(self) -> None:
-        """A redrawn body or disc changes no measure. It must still lie on the one that now has its name."""
+        """A redrawn body or disc must still lie on the one that now has its name."""
         super().measureEdits()
-        if self.result and (names := misplaced(self.result)):
+        if self.result and (names := misplaced(self.pipeline, self.corrections)):
             raise RefusedError(
                 _(
                     "These edited segments do not lie on the bodies or discs that now have their names: {names}. "
@@ -234,19 +287,23 @@ class CervicalCordSegLogic(WorkflowLogic):
     def show(self, result: CervicalResult | None) -> None:
         study = self.study
         if result is None:
-            study.remove(*handles.ROLES, *outlines.ROLES, *findings.CALIPERS, sagittal.SURFACE)
-            study.setVisible(segments.SEGMENTATION, False)
+            study.remove(
+                *handles.ROLES, *outlines.ROLES, *findings.CALIPERS, sagittal.SURFACE, sagittal.SURFACE_SEGMENTS
+            )
+            plots.removePlot(study)
+            segments.setVisible(study, False)
             self._segmented = self._surfaced = None
             return
         if result.corrections.confirmed or study.find(MEASUREMENTS):
-            findings.writeMeasurements(study, result)
+            tables.writeTables(study, result)
+        findings.drawPlot(study, result)
         self._draw(result)
         surface = (result.anatomy.plane, *np.unique(outlines.slicesOf(result.anatomy)))
         if surface != self._surfaced:
             sagittal.drawSurface(study, result.anatomy)
         self._surfaced = surface
         if study.find(segments.SEGMENTATION) and self._segmented != (result.anatomy, result.corrections.column_masks):
-            study.setVisible(segments.SEGMENTATION, True)
+            segments.setVisible(study, True)
             self.segment()
 
     def _draw(self, result: CervicalResult) -> None:

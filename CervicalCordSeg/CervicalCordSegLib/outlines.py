@@ -14,11 +14,14 @@ from cordseg.cervical.plane import SagittalStack
 from cordseg.cervical.segments import BODY_COLOUR, CANAL_COLOUR, CORD_COLOUR
 from cordseg.image import transform
 from cordseg.mrml.study import Study
+from cordseg.mrml.views import SAGITTAL
 
 LIMIT_COLOUR = (240, 228, 66)
+SIGNAL_COLOUR = (255, 60, 200)
+"""The segment's own yellow is that of the limits, and would not show on a bright cord."""
 LIMIT_REACH_MM = (-9.0, 20.0)
 """A limit's line crosses the canal, and ends in its handle well behind the handles of the back edge."""
-ROLES = ("Outline.Canal", "Outline.Cord", "Outline.Bodies", "Outline.Limits")
+ROLES = ("Outline.Canal", "Outline.Cord", "Outline.Bodies", "Outline.Limits", "Outline.Signal")
 
 
 def inSlice(stack: SagittalStack, index: float, points: np.ndarray) -> np.ndarray:
@@ -50,16 +53,19 @@ def limitLines(anatomy: Anatomy) -> np.ndarray:
 
 def drawOutlines(study: Study, anatomy: Anatomy) -> None:
     bodies = [np.vstack([body.outline, body.outline[:1]]) for body in anatomy.bodies]
+    edges = (lesion.edges for lesion in anatomy.lesions)
+    bright = [np.vstack([each.anterior, each.posterior[::-1], each.anterior[:1]]) for each in edges]
     drawings = (
         (_("canal outline"), CANAL_COLOUR, 2, [anatomy.canal.anterior, anatomy.canal.posterior]),
         (_("cord outline"), CORD_COLOUR, 1, [anatomy.cord.anterior, anatomy.cord.posterior]),
         (_("body outlines"), BODY_COLOUR, 1, bodies),
         (_("limit lines"), LIMIT_COLOUR, 2, list(limitLines(anatomy))),
+        (_("signal change outline"), SIGNAL_COLOUR, 2, bright),
     )
     index = markedSlice(anatomy)
     for role, (title, colour, thickness, lines) in zip(ROLES, drawings, strict=True):
         new = not study.find(role)
-        model = study.output(role, "vtkMRMLModelNode", title)
+        model = study.output(role, "vtkMRMLModelNode", title, view=SAGITTAL)
         model.SetAndObservePolyData(_walls(anatomy.plane.stack, lines, index))
         if new:
             with slicer.util.NodeModify(model.GetDisplayNode()) as display:

@@ -1,54 +1,54 @@
-"""The Review and Measurements sections of the panel."""
+"""The pages of the panel that correct a result."""
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 import qt
-import slicer
 from slicer.i18n import tr as _
 
-from CervicalCordSegLib import findings, handles, outlines
+from CervicalCordSegLib import handles, outlines
+from CervicalCordSegLib.logic import CervicalCordSegLogic
+from CervicalCordSegLib.tools import Tool, Tools
 from cordseg.cervical.levels import C2, NAMES, T1
 from cordseg.cervical.segments import CANAL, CORD
 from cordseg.errors import RefusedError
 from cordseg.image import Point
-from cordseg.mrml.controls import Control, TableView, paragraph, row, say, section, setChoices
-
-if TYPE_CHECKING:
-    from CervicalCordSegLib.widget import CervicalCordSegWidget
+from cordseg.mrml.actions import Actions
+from cordseg.mrml.controls import Control, row, setChoices
+from cordseg.mrml.panels import nodeSelector
 
 BODY_NAMES = (*NAMES[C2 - 1 : T1], *(f"{NAMES[level - 1]}+{NAMES[level]}" for level in range(C2, T1)))
 
 
 class ReviewPanel:
-    def __init__(self, widget: "CervicalCordSegWidget") -> None:
-        self._widget = widget
-        self._logic = logic = widget.logic
+    def __init__(
+        self, form: Control, actions: Actions, logic: CervicalCordSegLogic, tools: Tools, recentre: Callable[[], None]
+    ) -> None:
+        self.form, self._actions, self._logic, self._tools = form, actions, logic, tools
         self.chosenBody = 0
-        self.section, form = section(widget.layout, _("Review"))
-        self.finding, self.hint = paragraph(bold=True), paragraph()
-        for label in (self.finding, widget.decision.warnings, self.hint):
-            form.addRow(label)
+
+        tip = _("Which handles the sagittal view shows, for you to drag.")
+        self.handles = actions.choice(tip, lambda index: logic.showHandles(list(handles.SETS)[index]))
+        form.addRow(_("Drag:"), self.handles)
 
         tip = _("Rename every body by one level.")
-        self.shiftUp = widget.button(_("C3 is really C2"), tip, partial(logic.shiftNames, -1))
-        self.shiftDown = widget.button(_("C3 is really C4"), tip, partial(logic.shiftNames, 1))
+        self.shiftUp = actions.button(_("C3 is really C2"), tip, partial(logic.shiftNames, -1))
+        self.shiftDown = actions.button(_("C3 is really C4"), tip, partial(logic.shiftNames, 1))
         form.addRow(_("All names:"), row(self.shiftUp, self.shiftDown))
 
         self.body, self.name = qt.QComboBox(), qt.QComboBox()
         self.body.toolTip = _("The body to rename or delete. Clicking its marker chooses it too.")
         self.name.toolTip = _("The other bodies are counted from this one. C5+C6 is a fused block.")
-        widget.on(self.body, "currentIndexChanged(int)", self._onChooseBody)
-        widget.on(self.name, "currentIndexChanged(int)", lambda: logic.renameBody(self._body(), self.name.currentText))
-        self.delete = widget.button(_("Delete"), _("This is not a body."), lambda: logic.deleteBody(self._body()))
+        actions.on(self.body, "currentIndexChanged(int)", self._onChooseBody)
+        actions.on(self.name, "currentIndexChanged(int)", lambda: logic.renameBody(self._body(), self.name.currentText))
+        self.delete = actions.button(_("Delete"), _("This is not a body."), lambda: logic.deleteBody(self._body()))
         self._oneBody = row(self.body, self.name, self.delete)
         form.addRow(_("One body:"), self._oneBody)
 
-        self._tools: dict[Callable[[Point], None], tuple[Control, str]] = {}
+        self._buttons: dict[Tool, tuple[Control, str]] = {}
         self.addBody = self._tool(_("Body"), _("Click in the middle of the body that was missed."), logic.addBody)
         self.addEdgePoint = self._tool(
-            _("Edge point"), _("Click where the front or back edge of the canal should pass."), logic.addEdgePoint
+            _("Edge point"), _("Click where the front or back edge should pass."), self._addEdgePoint
         )
         self.addCordPoint = self._tool(_("Cord point"), _("Click on the spinal cord."), logic.addCordPoint)
         form.addRow(_("Add:"), row(self.addBody, self.addEdgePoint, self.addCordPoint))
@@ -57,19 +57,30 @@ class ReviewPanel:
         self.slice.toolTip = _(
             "If the neck leans or curves, the view shows the midsagittal image made of these slices."
         )
-        self.useSlice = widget.button(
+        self.useSlice = actions.button(
             _("Use this slice"), _("Scroll the view to a better slice, then measure in that one."), logic.useViewedSlice
         )
-        self.recentre = widget.button(_("Recentre"), _("Show the whole neck in the measured slice."), widget.showScan)
+        self.recentre = actions.button(_("Recentre"), _("Show the whole neck in the measured slice."), recentre)
         form.addRow(_("Slice:"), row(self.slice, self.useSlice, self.recentre))
-        for control in (widget.decision.state, widget.decision.edits, widget.decision.buttons):
-            form.addRow(control)
 
-    def _tool(self, text: str, hint: str, tool: Callable[[Point], None]) -> Control:
-        button = self._widget.button(text, hint, lambda: self._widget.setTool(tool if button.checked else None))
+        self.references = {}
+        for name in ("reference_above", "reference_below"):
+            tip = _("The healthy bodies, above and below, that MCC and MSCC compare with.")
+            self.references[name] = actions.choice(tip, partial(self._onReference, name))
+        form.addRow(_("References:"), row(*self.references.values()))
+
+    def _tool(self, text: str, hint: str, tool: Tool) -> Control:
+        button = self._actions.button(text, hint, lambda: self._tools.take(tool if button.checked else None))
         button.checkable = True
-        self._tools[tool] = (button, hint)
+        self._buttons[tool] = (button, hint)
         return button
+
+    def _addEdgePoint(self, position: Point) -> None:
+        logic = self._logic
+        (logic.addCordEdgePoint if logic.markers.shownSet == "cord" else logic.addEdgePoint)(position)
+
+    def _onReference(self, name: str, index: int) -> None:
+        self._logic.correct(**{name: self.references[name].currentText if index else None})
 
     def _onChooseBody(self) -> None:
         self.chosenBody = self.body.currentIndex
@@ -78,12 +89,13 @@ class ReviewPanel:
         return list(self._logic.markers.shown(handles.BODIES).values())[self.chosenBody].position
 
     def refresh(self) -> None:
-        logic, tool = self._logic, self._widget.tool
+        logic = self._logic
         result = logic.result
-        say(self.finding, findings.finding(result) if result else "")
-        say(self.hint, self._tools[tool][1] if tool else self._hint())
-        for each, (button, _hint) in self._tools.items():
-            button.checked = each == tool
+        for each, (button, _hint) in self._buttons.items():
+            button.checked = each == self._tools.current
+        sets = [_("The canal's edges"), _("The cord's edges"), _("The bodies' corners")]
+        setChoices(self.handles, sets, list(handles.SETS).index(logic.markers.shownSet) if result else 0)
+        self.handles.enabled = bool(result)
         self.shiftUp.enabled = self.shiftDown.enabled = bool(result and result.anatomy.bodies)
         self.addBody.enabled = self.addEdgePoint.enabled = bool(result)
         self.addCordPoint.enabled = self.recentre.enabled = logic.started
@@ -102,71 +114,44 @@ class ReviewPanel:
             slices = outlines.slicesOf(result.anatomy) + 1
             used = f"{slices.min()}-{slices.max()}" if slices.min() < slices.max() else slices.min()
             self.slice.text = _("{used} of {count}").format(used=used, count=len(result.anatomy.plane.stack.voxels))
+        named = [body.name for body in result.anatomy.bodies] if result else []
+        for name, box in self.references.items():
+            chosen, found = (getattr(result.corrections, name), result.summary[name]) if result else (None, None)
+            automatic = _("Auto") + (f" ({found})" if found and not chosen else "")
+            setChoices(box, [automatic, *named], named.index(chosen) + 1 if chosen in named else 0)
 
-    def _hint(self) -> str:
+    def hint(self) -> str:
         logic = self._logic
         result = logic.result
+        if self._tools.current:
+            return self._buttons[self._tools.current][1]
         if not logic.started:
             return _("Choose a sagittal T2 scan of the neck, and press Detect.")
         if not result:
-            return _("If the cord is in view, press Cord point and click on it.")
-        if logic.viewedSlice() not in (None, outlines.markedSlice(result.anatomy)):
-            return _("This is slice {number}. Use it, or recentre on the measured one.").format(
-                number=logic.viewedSlice() + 1
-            )
+            return _("If the cord is in view, press Cord point under Correct, and click on it.")
+        if (viewed := logic.viewedSlice()) is not None and viewed != outlines.markedSlice(result.anatomy):
+            return _("This is slice {number}. Use it, or recentre on the measured one.").format(number=viewed + 1)
         if not result.anatomy.bodies:
             return _("No body has a name. Name one, or drag the two limits to the stretch to measure and confirm.")
-        if result.corrections.confirmed:
-            return _("Any further edit takes the confirmation back.")
-        return _("Check the names and the blue edges. Drag any point to correct it.")
+        return "" if result.corrections.confirmed else _("Check the names and the edges.")
 
 
-class MeasurePanel:
-    def __init__(self, widget: "CervicalCordSegWidget") -> None:
-        self._logic = logic = widget.logic
-        self.section, form = section(widget.layout, _("Measurements"))
-        self.details = paragraph()
-        form.addRow(self.details)
-        columns = {
-            "level": _("Level"),
-            "cord_ap_mm": _("Cord\nmm"),
-            "canal_ap_mm": _("Canal\nmm"),
-            "mcc_percent": _("MCC\n%"),
-            "mscc_percent": _("MSCC\n%"),
-            "kang_grade": _("Kang\ngrade"),
-        }
-        self.levels = TableView(columns, widget.on, lambda cells: logic.showLevel(cells["level"]))
-        self.levels.table.toolTip = _("Click a row to look at that level. The table nodes have many more columns.")
-        form.addRow(self.levels.table)
+class MaskPanel:
+    """Measure a segment that another tool made."""
 
-        self.references = {"reference_above": qt.QComboBox(), "reference_below": qt.QComboBox()}
-        for name, box in self.references.items():
-            box.toolTip = _("The healthy bodies, above and below, that MCC and MSCC compare with.")
-            widget.on(box, "currentIndexChanged(int)", partial(self._onReference, name))
-        above, below = self.references.values()
-        form.addRow(row(qt.QLabel(_("Reference above:")), above, qt.QLabel(_("below:")), below))
-        form.addRow(widget.decision.export)
-
-        _masks, form = section(widget.layout, _("Masks from another tool"), collapsed=True)
+    def __init__(self, form: Control, actions: Actions, logic: CervicalCordSegLogic) -> None:
+        self._logic = logic
         self._maskedVolume = None
-        self.maskNode = slicer.qMRMLNodeComboBox()
-        self.maskNode.nodeTypes = ["vtkMRMLSegmentationNode"]
-        self.maskNode.noneEnabled = True
-        self.maskNode.addEnabled = self.maskNode.removeEnabled = False
-        self.maskNode.toolTip = _("Load a mask file as a segmentation to find it here. It is read, and never changed.")
-        self.maskNode.setMRMLScene(slicer.mrmlScene)
-        widget.on(self.maskNode, "currentNodeChanged(vtkMRMLNode*)", self.refresh)
+        tip = _("Load a mask file as a segmentation to find it here. It is read, and never changed.")
+        self.maskNode = nodeSelector(("vtkMRMLSegmentationNode",), _("None"), tip)
+        actions.on(self.maskNode, "currentNodeChanged(vtkMRMLNode*)", self.refresh)
         self.maskSegment = qt.QComboBox()
-        form.addRow(_("Segmentation:"), self.maskNode)
-        form.addRow(_("Segment:"), self.maskSegment)
+        form.addRow(_("Another tool's mask:"), self.maskNode)
+        form.addRow(_("Its segment:"), self.maskSegment)
         tip = _("Measure this segment as it is, in place of the automatic outline.")
-        self.useAsCord = widget.button(_("Measure as cord"), tip, partial(self._useMask, CORD))
-        self.useAsCanal = widget.button(_("Measure as canal"), tip, partial(self._useMask, CANAL))
+        self.useAsCord = actions.button(_("Measure as cord"), tip, partial(self._useMask, CORD))
+        self.useAsCanal = actions.button(_("Measure as canal"), tip, partial(self._useMask, CANAL))
         form.addRow(row(self.useAsCord, self.useAsCanal))
-
-    def _onReference(self, name: str) -> None:
-        box = self.references[name]
-        self._logic.correct(**{name: box.currentText if box.currentIndex else None})
 
     def _useMask(self, name: str) -> None:
         node = self.maskNode.currentNode()
@@ -175,8 +160,7 @@ class MeasurePanel:
         self._logic.measureSegments(node, {name: node.GetSegmentation().GetNthSegmentID(self.maskSegment.currentIndex)})
 
     def refresh(self) -> None:
-        result = self._logic.result
-        self.section.visible = self.useAsCord.enabled = self.useAsCanal.enabled = bool(result)
+        self.useAsCord.enabled = self.useAsCanal.enabled = bool(self._logic.result)
         if self._logic.volume is not self._maskedVolume:  # the mask chosen was another scan's
             self._maskedVolume = self._logic.volume
             self.maskNode.setCurrentNode(None)
@@ -184,13 +168,3 @@ class MeasurePanel:
         segments = node.GetSegmentation() if node else None
         names = [segments.GetSegment(each).GetName() for each in segments.GetSegmentIDs()] if segments else []
         setChoices(self.maskSegment, names, min(max(self.maskSegment.currentIndex, 0), len(names) - 1))
-        narrowest = result.summary["narrowest_level"] if result else None
-        self.levels.show(result.tables["measurements"] if result else (), lambda cells: cells["level"] == narrowest)
-        if not result:
-            return
-        say(self.details, findings.details(result))
-        bodies = [body.name for body in result.anatomy.bodies]
-        for name, box in self.references.items():
-            chosen, found = getattr(result.corrections, name), result.summary[name]
-            automatic = _("Auto") + (f" ({found})" if found and not chosen else "")
-            setChoices(box, [automatic, *bodies], bodies.index(chosen) + 1 if chosen in bodies else 0)

@@ -11,11 +11,14 @@ from cordseg.cervical.plane import SagittalStack
 from cordseg.cervical.result import CervicalResult
 from cordseg.image import Image
 from cordseg.mrml import segments, views, volumes
+from cordseg.mrml.keeper import OVERLAY
+from cordseg.mrml.nodes import Node, fromWorld
 from cordseg.mrml.study import Study
+from cordseg.result import Segmentation
 
-VIEW = "Yellow"
 SURFACE = "Surface"
 """The role of the midsagittal image, where that runs through several slices."""
+SURFACE_SEGMENTS = "Surface.Segments"
 MARGIN_MM = np.array([20.0, 45.0])
 """Shown above and below, and before and behind, the canal: enough for the skull base and the bodies."""
 LEVEL_FIELD_MM = 75.0
@@ -24,9 +27,9 @@ WINDOW_PERCENTILE = 96
 """Of the signal in the canal and the bodies, so that CSF is white and fat elsewhere does not dim the cord."""
 
 
-def viewCentre(volume: volumes.Node) -> np.ndarray | None:
-    view = views.sliceNode(VIEW)
-    return volumes.fromWorld(volume, slicer.util.arrayFromVTKMatrix(view.GetSliceToRAS())[:3, 3]) if view else None
+def viewCentre(volume: Node) -> np.ndarray | None:
+    view = views.sliceNode(views.SAGITTAL)
+    return fromWorld(volume, slicer.util.arrayFromVTKMatrix(view.GetSliceToRAS())[:3, 3]) if view else None
 
 
 def showMiddle(study: Study, image: Image) -> None:
@@ -53,10 +56,12 @@ def _look(study: Study, stack: SagittalStack, index: int, corners: np.ndarray) -
     unmirrored = SagittalStack.of(stack.image)  # a picture is shown as it was saved, whichever way its patient faces
     _slices, down, back = unmirrored.to_ras[:3, :3].T
     height, width = corners[1] - corners[0]
-    views.alignView(VIEW, study, inSlice(stack, index, corners.mean(0))[0], back, -down, (width, height))
+    views.showScan(study)
+    centre = inSlice(stack, index, corners.mean(0))[0]
+    views.alignView(views.SAGITTAL, study.volume, centre, back, -down, (width, height))
 
 
-def setWindow(volume: volumes.Node, anatomy: Anatomy) -> None:
+def setWindow(volume: Node, anatomy: Anatomy) -> None:
     beside = curves.place(anatomy.path, curves.arc_length(anatomy.path)[:, None], np.arange(*WINDOW_REACH_MM))
     signal = anatomy.plane.sample(beside)
     volume.CreateDefaultDisplayNodes()
@@ -69,28 +74,47 @@ def drawSurface(study: Study, anatomy: Anatomy) -> None:
     """In a neck that leans or curves, no slice shows what was measured. Lay that image in the marked slice."""
     index = markedSlice(anatomy)
     if (slicesOf(anatomy) == index).all():
-        study.remove(SURFACE)
+        study.remove(SURFACE, SURFACE_SEGMENTS)
         return
-    slab = anatomy.plane.stack.to_ras.copy()
-    slab[:, 3] += index * slab[:, 0]
-    node = study.output(SURFACE, "vtkMRMLScalarVolumeNode", _("midsagittal image"))
-    node.SetAttribute(views.OVERLAY, "true")
-    volumes.updateVolume(node, anatomy.plane.pixels.T[..., None], slab[:, [2, 1, 0, 3]])
+    node = study.output(SURFACE, "vtkMRMLScalarVolumeNode", _("midsagittal image"), saved=True)
+    node.SetAttribute(OVERLAY, "true")
+    volumes.updateVolume(node, anatomy.plane.pixels.T[..., None], _markedGrid(anatomy))
     setWindow(node, anatomy)
 
 
-def showSurface(study: Study, wanted: bool) -> None:
-    """Cover the marked slice with the midsagittal image, if there is one.
+def _markedGrid(anatomy: Anatomy) -> np.ndarray:
+    """To RAS from (column, row, 0) of the marked slice."""
+    slab = anatomy.plane.stack.to_ras.copy()
+    slab[:, 3] += markedSlice(anatomy) * slab[:, 0]
+    return slab[:, [2, 1, 0, 3]]
 
-    The segments lie in the real slices, so only parts of them would show on it. Their fill is hidden meanwhile.
-    """
-    layers, surface = slicer.mrmlScene.GetSingletonNode(VIEW, "vtkMRMLSliceCompositeNode"), study.find(SURFACE)
-    covered = bool(wanted and surface and layers and layers.GetBackgroundVolumeID() == study.volume.GetID())
+
+def drawSurfaceSegments(study: Study, anatomy: Anatomy, segmentation: Segmentation) -> None:
+    """The segments lie in the real slices. Add what the midsagittal image holds of them and the marked slice lacks."""
+    if not study.find(SURFACE):
+        return
+    slices, layers = np.rint(anatomy.plane.slices).astype(int), []
+    for layer in map(anatomy.plane.stack.view, segmentation.layers):
+        lacking = layer[slices, np.arange(len(slices))] * (layer[markedSlice(anatomy)] == 0)
+        layers.append(lacking.T[..., None])
+    title = _("midsagittal segments")
+    node = study.output(SURFACE_SEGMENTS, "vtkMRMLSegmentationNode", title, view=views.SAGITTAL)
+    with slicer.util.NodeModify(node):
+        node.GetSegmentation().RemoveAllSegments()
+        present = [each for each in segmentation.segments if (layers[each.layer] == each.value).any()]
+        segments.addSegments(node, layers, present, _markedGrid(anatomy))
+    node.GetDisplayNode().SetOpacity2DFill(segments.FILL_OPACITY)
+    node.GetDisplayNode().SetVisibility2DOutline(False)
+
+
+def showSurface(study: Study, wanted: bool) -> None:
+    """Cover the marked slice with the midsagittal image, if there is one."""
+    layers, surface = views.layersOf(views.SAGITTAL), study.find(SURFACE)
+    covered = bool(wanted and surface and views.background(views.SAGITTAL) is study.volume)
     if covered and not layers.GetForegroundVolumeID():
         layers.SetForegroundVolumeID(surface.GetID())
         layers.SetForegroundOpacity(1.0)
     elif surface and layers and not covered and layers.GetForegroundVolumeID() == surface.GetID():
         layers.SetForegroundVolumeID(None)
-    if (node := study.find(segments.SEGMENTATION)) and covered != study.get("FillHidden", False):
-        node.GetDisplayNode().SetVisibility2DFill(not covered)
-        study.set("FillHidden", covered)
+    real = study.find(segments.SEGMENTATION)
+    study.setVisible(SURFACE_SEGMENTS, covered and bool(real and real.GetDisplayVisibility()))

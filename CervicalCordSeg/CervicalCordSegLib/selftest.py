@@ -42,7 +42,9 @@ class CervicalCordSegTest(ScriptedLoadableModuleTest):
         self.assertEqual(
             logic.findBodies().GetNthControlPointLabel(logic.findBodies().GetNumberOfControlPoints() - 1), "T1"
         )
-        self.assertLess(np.linalg.norm(logic.result.anatomy.bodies[-1].centre - result.anatomy.bodies[-2].centre), 3)
+        self.assertLess(
+            np.linalg.norm(logic.requireResult().anatomy.bodies[-1].centre - result.anatomy.bodies[-2].centre), 3
+        )
         logic.undo()
 
         self.delayDisplay("Moving the canal's back edge")
@@ -50,7 +52,7 @@ class CervicalCordSegTest(ScriptedLoadableModuleTest):
         moved = np.add(back.GetNthControlPointPosition(1), [0, -2, 0])
         back.SetNthControlPointPosition(1, *moved)
         logic.applyMarkups()
-        anatomy = logic.result.anatomy
+        anatomy = logic.requireResult().anatomy
         self.assertLess(
             np.linalg.norm(anatomy.canal.posterior - anatomy.plane.stack.from_ras(moved), axis=1).min(), 0.8
         )

@@ -1,9 +1,8 @@
 """The module's panel. It only binds controls and markers to the Logic."""
 
-from collections.abc import Callable
+import re
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import qt
 import slicer
@@ -11,48 +10,52 @@ import vtk
 from slicer.i18n import tr as _
 
 from CervicalCordSegLib import handles, outlines, sagittal
+from CervicalCordSegLib.levels import LevelsPanel
 from CervicalCordSegLib.logic import CervicalCordSegLogic
-from CervicalCordSegLib.panels import MeasurePanel, ReviewPanel
+from CervicalCordSegLib.panels import MaskPanel, ReviewPanel
+from CervicalCordSegLib.tools import CLICK, Tools
 from cordseg.errors import RefusedError
-from cordseg.image import Point
 from cordseg.io.formats import Format, identify
-from cordseg.io.options import ScanOptions
 from cordseg.mrml import views
-from cordseg.mrml.volumes import Node
-from cordseg.mrml.widget import WorkflowWidget
-
-CLICK = "click"
-"""The role of the point list that takes a tool's click."""
+from cordseg.mrml.nodes import Node
+from cordseg.mrml.widget import Observation, WorkflowWidget
 
 
-class CervicalCordSegWidget(WorkflowWidget):
+class CervicalCordSegWidget(WorkflowWidget[CervicalCordSegLogic]):
     logicClass = CervicalCordSegLogic
-    readerOptions = ScanOptions
     volumeClasses = ("vtkMRMLScalarVolumeNode", "vtkMRMLVectorVolumeNode")
+    places = re.compile(r"\b[CT]\d(?:[-+][CT]\d)*\b")
 
     def build(self) -> None:
+        actions, logic = self.actions, self.logic
         self._marked: tuple[Node, int] | None = None
-        self.tool: Callable[[Point], None] | None = None
-        self.detectButton = self.button(_("Detect"), _("Find the cord, the canal and the vertebrae."), self.onDetect)
-        self.scan.form.addRow(self.detectButton)
-        self.review = ReviewPanel(self)
-        self.measure = MeasurePanel(self)
+        self.tools = Tools(logic)
+        self.detectButton = actions.button(_("Detect"), _("Find the cord, the canal and the vertebrae."), self.onDetect)
+        self.topRow.layout().addWidget(self.detectButton)
+        self.measure = LevelsPanel(self.pages.add(_("Levels"), form=False), actions, logic)
+        self.review = ReviewPanel(self.pages.add(_("Correct")), actions, logic, self.tools, self.recentre)
+        page = self.pages.add(_("Segments"))
+        page.addRow(self.decision.edits)
+        self.masks = MaskPanel(page, actions, logic)
 
-    def refreshOwn(self) -> None:
-        self.detectButton.enabled = bool(self.logic.volume)
+    def refreshOwn(self) -> str:
+        logic = self.logic
+        result = logic.result
+        self.detectButton.enabled = bool(logic.volume)
         self.review.refresh()
         self.measure.refresh()
-        result = self.logic.result
-        marked = (self.logic.volume, outlines.markedSlice(result.anatomy)) if result else None
+        self.masks.refresh()
+        marked = (logic.volume, outlines.markedSlice(result.anatomy)) if result else None
         if marked and self._marked and marked[0] is self._marked[0] and marked != self._marked:
-            self.logic.showNeck()  # a correction moved the midsagittal slice
+            logic.showNeck()  # a correction moved the midsagittal slice
         self._marked = marked
-        if self.logic.volume:
-            sagittal.showSurface(self.logic.study, self.entered)
+        if logic.volume:
+            sagittal.showSurface(logic.study, self.entered)
+        return self.review.hint()
 
     def exit(self) -> None:
         super().exit()
-        self.act(partial(self.setTool, None), keepMessage=True)
+        self.actions.act(partial(self.tools.take, None), keepMessage=True)
 
     # Detect
 
@@ -67,7 +70,7 @@ class CervicalCordSegWidget(WorkflowWidget):
             raise RefusedError(_("A picture cannot be measured without its pixel size."))
         return millimetres
 
-    def load(self, path: str, options: dict[str, Any]) -> None:
+    def load(self, path: str, options: dict[str, object]) -> None:
         if "pixel_size_mm" not in options and identify(Path(path))[0] is Format.PICTURE:
             options = {**options, "pixel_size_mm": self._pixelSize()}
         super().load(path, options)
@@ -79,36 +82,39 @@ class CervicalCordSegWidget(WorkflowWidget):
             with slicer.util.WaitCursor():
                 self.logic.detect()
         finally:
-            slicer.util.setSliceViewerLayers(background=self.logic.volume)
-            self.showScan()
+            self.presentAgain()
+
+    # Views
 
     def showScan(self) -> None:
+        logic = self.logic
         self.dragging = False
-        self.setTool(None)
-        if self.logic.started:
-            views.showLayout(sagittal.VIEW, plot=self.logic.corrections.confirmed)
-            self.logic.showNeck()
-        elif not self.logic.picturePath:
-            self.logic.showNeck()
-        if self.logic.result:
-            self.logic.setWindow()
+        if logic.started:
+            views.showLayout(views.Layout.SAGITTAL)
+        self.recentre()
+        result = logic.result
+        self.measure.refresh()
+        self.pages.show(self.measure.page if result else self.review.form if logic.started else self.scanPage)
+        if result:
+            logic.setWindow()
+            self.measure.levels.scrollTo("level", result.summary["narrowest_level"])
 
-    def onConfirm(self) -> None:
-        super().onConfirm()
-        views.showLayout(sagittal.VIEW, plot=True)
-        self.logic.showNeck()
+    def recentre(self) -> None:
+        self.tools.take(None)
+        self.measure.levels.choose("level", "")
+        if not self.logic.picturePath:
+            self.logic.showNeck()
+
+    def showPlace(self, place: str) -> None:
+        if self.places.fullmatch(place):
+            self.measure.levels.choose("level", place)
+            self.logic.showLevel(place)
+        elif (result := self.logic.result) and (places := result.warning_places.get(result.warnings[int(place)])):
+            self.logic.showLevel(places[0].level)
+        else:
+            self.recentre()
 
     # Markers
-
-    def setTool(self, tool: Callable[[Point], None] | None) -> None:
-        """Give the user's next click in the view to a method of the Logic."""
-        if tool:
-            node = self.logic.study.output(CLICK, "vtkMRMLMarkupsFiducialNode", _("click"))
-            handles.styleMarkups(node, handles.PINNED_COLOUR, labels=False)
-            views.placePoint(node)
-        elif self.tool:
-            views.placePoint(None)
-        self.tool = tool
 
     def catchUp(self) -> None:
         if self.dragging:
@@ -116,31 +122,20 @@ class CervicalCordSegWidget(WorkflowWidget):
             return
         self.logic.applyMarkups()
         self.logic.update()
-        self._takeClick()
+        if click := self.tools.click():
+            (tool, position), refused = click, not self.logic.result
+            self.actions.clearMessage()
+            tool(position)
+            if refused:
+                self.showScan()
 
-    def _takeClick(self) -> None:
-        node = self.logic.study.find(CLICK) if self.logic.volume else None
-        tool, interaction = self.tool, slicer.app.applicationLogic().GetInteractionNode()
-        if node and node.GetNumberOfDefinedControlPoints():
-            position = node.GetNthControlPointPosition(0)
-            self.setTool(None)
-            self.logic.study.remove(CLICK)
-            if tool:
-                refused = not self.logic.result
-                self.clearMessage()
-                tool(position)
-                if refused:
-                    self.showScan()
-        elif not node or interaction.GetCurrentInteractionMode() != interaction.Place:
-            self.setTool(None)
-
-    def watched(self) -> list[tuple[Any, int, Callable[..., None]]]:
+    def watched(self) -> list[Observation]:
         watched = super().watched()
         if not self.logic.volume:
             return watched
         interaction = slicer.app.applicationLogic().GetInteractionNode()
         watched.append((interaction, interaction.InteractionModeChangedEvent, self.schedule))
-        if self.entered and (view := views.sliceNode(sagittal.VIEW)):
+        if self.entered and (view := views.sliceNode(views.SAGITTAL)):
             watched.append((view, vtk.vtkCommand.ModifiedEvent, self.schedule))
         return watched + self.watchMarkups(*handles.ROLES, CLICK)
 

@@ -9,8 +9,8 @@ from slicer.i18n import tr as _
 from cordseg.dti.result import DtiResult
 from cordseg.dti.stack import AxialStack
 from cordseg.image import Point, as_point, transform
+from cordseg.mrml.nodes import Node
 from cordseg.mrml.study import Study
-from cordseg.mrml.volumes import Node
 
 CROP, DORSAL = "Crop", "Dorsal"
 """The nodes' roles."""
@@ -34,12 +34,12 @@ def place(study: Study, stack: AxialStack, crop: tuple[Point, Point], result: Dt
         placed |= _placeMarker(study, result)
     else:
         study.remove(DORSAL)
-    study.set(PLACED, placed)
+    study.scratch[PLACED] = placed
 
 
 def moves(study: Study, stack: AxialStack) -> dict[str, Any]:
     """The corrections that the user has made by moving them."""
-    placed = study.get(PLACED)
+    placed = study.scratch.get(PLACED)
     found: dict[str, Any] = {}
     tolerance = MOVED_PIXELS * stack.spacing_mm.min()
     if not placed or not np.allclose(placed["grid"], stack.to_ras, rtol=0, atol=tolerance):

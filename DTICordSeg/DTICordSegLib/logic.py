@@ -3,56 +3,65 @@
 Positions are in the volume's own RAS coordinates, in millimetres: those of `corrections.json`.
 """
 
-from typing import Any
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
-import slicer
 from slicer.i18n import tr as _
 
+from cordseg.dti.corrections import Corrections
 from cordseg.dti.edits import reconcile
-from cordseg.dti.parameters import SIDES
-from cordseg.dti.pipeline import Progress
+from cordseg.dti.parameters import SIDES, Parameters
+from cordseg.dti.pipeline import Pipeline, Progress
 from cordseg.dti.result import DtiResult
 from cordseg.dti.scan import FittedScan
-from cordseg.dti.segments import CORD, DORSAL_COLUMN, HEMORRHAGE, SEGMENTS, SPARED
+from cordseg.dti.segments import CORD, SEGMENTS
 from cordseg.errors import RefusedError
-from cordseg.image import DiffusionImage, Point
-from cordseg.mrml import segments, tables
+from cordseg.image import SCAN, DiffusionImage, Images, Point, as_images
+from cordseg.io.options import DiffusionOptions
+from cordseg.mrml import plots, segments, tables
+from cordseg.mrml.editing import Masks
+from cordseg.mrml.images import Options
 from cordseg.mrml.logic import WorkflowLogic
-from cordseg.mrml.volumes import Node
+from cordseg.mrml.nodes import Node
 from cordseg.result import Segmentation
 from cordseg.workflows import DTI
-from DTICordSegLib import handles, pictures
+from DTICordSegLib import findings, handles, pictures
 
 MEASUREMENTS = "Table.measurements"
-PLOTTED = {
-    CORD: "cord_area_mm2",
-    SPARED: "spared_white_matter_area_mm2",
-    DORSAL_COLUMN: "dorsal_column_area_mm2",
-    HEMORRHAGE: "hemorrhage_area_mm2",
-}
-CORD_LINE_COLOUR = (60, 60, 60)
-"""The cord's own yellow would not show on a white plot."""
 
 
-class DTICordSegLogic(WorkflowLogic):
+class DTICordSegLogic(WorkflowLogic[Parameters, Corrections, DtiResult]):
     workflow = DTI
     progress: Progress | None = None
     """Called during every run. To cancel one, raise `RefusedError` from it."""
 
     def forget(self) -> None:
         super().forget()
-        self._written: dict[str, Any] = {}
-        self._preview: tuple[Any, DtiResult | None] = (None, None)
+        self._written: dict[str, object] = {}
+        self._preview: tuple[object, DtiResult | None] = (None, None)
 
-    def compute(self, corrections: Any) -> DtiResult:
-        self.scan  # noqa: B018 (refuses any other kind of volume)
+    @property
+    def pipeline(self) -> Pipeline:
+        return cast(Pipeline, super().pipeline)
+
+    def readFiles(self, files: Sequence[Path], options: Options) -> Images:
+        from cordseg.io.listed import read_diffusion_files
+
+        return as_images(read_diffusion_files(files, DiffusionOptions(series=str(options.get("series", "")))))
+
+    def compute(self, corrections: Corrections) -> DtiResult:
+        self._acquired()
         return self.pipeline.run(corrections, self.progress)
 
     @property
     def scan(self) -> FittedScan:
-        """The chosen volume's tensors, mean images and slices."""
-        if not isinstance(self.image, DiffusionImage):
+        """The chosen volume's tensors, mean images and slices: with the motion undone, once the cord has been found."""
+        return self.draft.scan if self.draft else self._acquired()
+
+    def _acquired(self) -> FittedScan:
+        if not isinstance(self.image, DiffusionImage) and len(self.images) == 1:
             raise RefusedError(_("This is not a diffusion volume. Load the scan with Load file or Load folder."))
         return self.pipeline.scan()
 
@@ -60,7 +69,7 @@ class DTICordSegLogic(WorkflowLogic):
 
     def fitTensors(self) -> dict[str, Node]:
         """The mean images and the tensor maps as volumes, by name. They need no cord."""
-        return {name: self.map(name) for name in (*pictures.titles(), "principal_direction")}
+        return {name: self.map(name) for name in dict.fromkeys([*pictures.titles(), *self.scan.maps])}
 
     def map(self, name: str) -> Node:
         """One of the volumes of `fitTensors`."""
@@ -123,7 +132,11 @@ class DTICordSegLogic(WorkflowLogic):
 
     def applyMarkups(self) -> None:
         """Take the box and the marker as corrections, if they have been moved."""
-        if self.volume and self.study.get(handles.PLACED) and (moves := handles.moves(self.study, self.scan.stack)):
+        if (
+            self.volume
+            and handles.PLACED in self.study.scratch
+            and (moves := handles.moves(self.study, self.scan.stack))
+        ):
             self._correctAndDraw(**moves)
 
     def _correctAndDraw(self, **changes: Any) -> None:
@@ -137,7 +150,7 @@ class DTICordSegLogic(WorkflowLogic):
             self._preview = (self._inputs(), None)  # a scan that is refused is not tried again and again
             self.findCrop()
 
-    def correctionsFor(self, edited: dict[str, np.ndarray]) -> dict[str, Any]:
+    def correctionsFor(self, edited: Masks) -> dict[str, Any]:
         """The parts are made to agree with each other. With no result, a painted cord is what lifts the refusal."""
         stack, shown = self.scan.stack, self.result.segmentation if self.result else self._blank()
         before = {segment.name: stack.view(shown.mask(segment.name)) for segment in SEGMENTS}
@@ -145,17 +158,19 @@ class DTICordSegLogic(WorkflowLogic):
         masks = reconcile(before, now, [mask.name for mask in self.corrections.masks])
         return {"masks": self.withMasks((), {name: stack.on_scan(mask) for name, mask in masks.items()})}
 
-    def prepareEditor(self) -> None:
+    def prepareEditor(self, grid: str = SCAN) -> None:
         if self.result:
             self.showStage("")
-        super().prepareEditor()
+        super().prepareEditor(grid)
+
+    def editorSource(self, grid: str) -> Node:
+        return self.map(pictures.shownMap(self.study))
 
     # Showing
 
     def writeSegments(self) -> Node:
         node = super().writeSegments()
         node.GetDisplayNode().SetSegmentOpacity2DFill(CORD, 0)  # which would tint all its parts
-        node.SetReferenceImageGeometryParameterFromVolumeNode(self.map("mean_dwi"))  # for Segment Editor to show
         return node
 
     def show(self, result: DtiResult | None) -> None:
@@ -167,21 +182,14 @@ class DTICordSegLogic(WorkflowLogic):
         self._placeHandles(result)
         if result is None:
             self._written.pop(segments.SEGMENTATION, None)
-            segments.writeSegmentation(study, self._blank(), self.editedSegments())
+            segments.write(study, {SCAN: self._blank()}, self.editedSegments())
+            plots.removePlot(study)
         elif not self._isWritten(segments.SEGMENTATION, result.parts):
             self.writeSegments()
         pictures.writeStage(study, result, study.get(pictures.STAGE, ""))
         if result:
             tables.writeTables(study, result)
-            colours = {segment.name: segment.colour for segment in SEGMENTS} | {CORD: CORD_LINE_COLOUR}
-            lesion = result.summary["epicentre_slice"] is not None
-            titles = {
-                "chart": _("Areas along the cord"),
-                "x": _("Distance from the epicentre (mm)") if lesion else _("Distance from the middle slice (mm)"),
-                "y": _("Area (mm2)"),
-            }
-            lines = [tables.Line(column, name, colours[name]) for name, column in PLOTTED.items()]
-            tables.writePlot(study, "measurements", "distance_mm", lines, titles)
+            findings.drawPlot(study, result)
 
     def showSlice(self, number: int | None = None) -> None:
         """Turn the Red view to a slice of the file: by default the epicentre, or the middle one."""
@@ -190,9 +198,15 @@ class DTICordSegLogic(WorkflowLogic):
             number = handles.middleSlice(result) if result else stack.shape[0] // 2
         pictures.showSlice(self.study, stack, number, result)
 
+    def showPlot(self, name: str) -> None:
+        """Plot the `areas` along the cord, or the `motion` from volume to volume."""
+        self.study.set(findings.PLOT, name)
+        findings.drawPlot(self.study, self.requireResult())
+
     def showMap(self, name: str) -> None:
         """Make one of the scalar maps the views' background."""
-        slicer.util.setSliceViewerLayers(background=self.map(name))
+        self.map(name)
+        pictures.showMap(self.study, name)
 
     def _placeHandles(self, result: DtiResult | None) -> None:
         """With no result, the box is the user's, or else the middle of the field for the user to move."""

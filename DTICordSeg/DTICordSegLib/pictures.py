@@ -7,11 +7,13 @@ from slicer.i18n import tr as _
 from cordseg.dti.result import DtiResult
 from cordseg.dti.scan import FittedScan
 from cordseg.dti.stack import AxialStack
-from cordseg.image import transform
-from cordseg.mrml import segments, views, volumes
+from cordseg.image import Point, transform
+from cordseg.mrml import editor, segments, views, volumes
+from cordseg.mrml.nodes import Node
 from cordseg.mrml.study import Study
 
-VIEW = "Red"
+MAP = "ShownMap"
+"""The key of the map that a study shows."""
 STAGE = "Stage"
 """The role of the segmentation that shows an intermediate stage."""
 STAGE_COLOUR = (0.0, 0.45, 1.0)
@@ -38,7 +40,7 @@ def mapRole(name: str) -> str:
     return f"Map.{name}"
 
 
-def writeMap(study: Study, scan: FittedScan, name: str) -> volumes.Node:
+def writeMap(study: Study, scan: FittedScan, name: str) -> Node:
     voxels = {"mean_dwi": scan.mean_dwi, "b0": scan.b0, **scan.maps}[name]
     kind = "vtkMRMLScalarVolumeNode" if voxels.ndim == 3 else "vtkMRMLVectorVolumeNode"
     new = not study.find(mapRole(name))
@@ -53,6 +55,23 @@ def writeMap(study: Study, scan: FittedScan, name: str) -> volumes.Node:
     return node
 
 
+def showMap(study: Study, name: str) -> None:
+    """Make a map the views' background. It alone is saved with the scene, so that any Slicer can show that."""
+    slicer.util.setSliceViewerLayers(background=study.find(mapRole(name)))
+    study.set(MAP, name)
+    if node := study.find(segments.SEGMENTATION):
+        editor.setSource(node, study.find(mapRole(name)))
+    for each in (*titles(), "principal_direction"):
+        study.setSaved(mapRole(each), each == name)
+
+
+def shownMap(study: Study) -> str:
+    """The map in the axial view, whoever put it there, or else the one that we showed last."""
+    shown = views.background(views.AXIAL)
+    names = (name for name in titles() if shown and study.find(mapRole(name)) is shown)
+    return next(names, study.get(MAP, "mean_dwi"))
+
+
 def fitWindow(study: Study, result: DtiResult) -> None:
     """Set the brightness of the mean images for the cord, rather than for the fat under the coil."""
     for name, voxels, headroom in (("mean_dwi", result.mean_dwi, 1.1), ("b0", result.b0, 1.4)):
@@ -61,7 +80,7 @@ def fitWindow(study: Study, result: DtiResult) -> None:
             node.GetDisplayNode().SetWindowLevelMinMax(0, top)
 
 
-def writeStage(study: Study, result: DtiResult | None, name: str) -> volumes.Node:
+def writeStage(study: Study, result: DtiResult | None, name: str) -> Node:
     """Show one of the result's stages in place of its segments. With any other name, show the segments again."""
     if result is None or name not in result.stages:
         if study.find(STAGE):
@@ -82,17 +101,24 @@ def writeStage(study: Study, result: DtiResult | None, name: str) -> volumes.Nod
     return node
 
 
+def upward(stack: AxialStack, dorsal: Point) -> np.ndarray:
+    """The direction along a slice's rows or columns that is nearest to the dorsal one. Shape (2,)."""
+    inPlane = stack.in_plane(dorsal)
+    vertical = int(np.abs(inPlane).argmax())
+    return np.eye(2)[vertical] * np.sign(inPlane[vertical])
+
+
 def showSlice(study: Study, stack: AxialStack, number: int, result: DtiResult | None) -> None:
     """Turn the view to a slice: a result's crop with the dorsal side up, or else the whole field."""
     box = stack.box(result.crop) if result else tuple(slice(0, size) for size in stack.shape)
-    dorsal = stack.in_plane(result.dorsal) if result else np.array([1.0, 0.0])
-    vertical = int(np.abs(dorsal).argmax())
-    up = np.eye(2)[vertical] * np.sign(dorsal[vertical])
+    up = upward(stack, result.dorsal) if result else np.array([1.0, 0.0])
+    vertical = int(np.abs(up).argmax())
     middle = [stack.slice_number(number), *((side.start + side.stop - 1) / 2 for side in box[1:])]
     sizeMm = np.array([side.stop - side.start for side in box[1:]]) * stack.spacing_mm[1:] * ZOOM_MARGIN
+    views.showScan(study)
     views.alignView(
-        VIEW,
-        study,
+        views.AXIAL,
+        study.volume,
         transform(stack.to_ras, np.array(middle)),
         stack.plane @ stack.rightward(up),
         stack.plane @ up,

@@ -47,7 +47,9 @@ class DTICordSegTest(ScriptedLoadableModuleTest):
 
         self.delayDisplay("Setting the wrong dorsal side, and taking that back")
         logic.setDorsal("left")
-        self.assertGreater(logic.result.summary["dorsal_column_volume_mm3"], result.summary["dorsal_column_volume_mm3"])
+        self.assertGreater(
+            logic.requireResult().summary["dorsal_column_volume_mm3"], result.summary["dorsal_column_volume_mm3"]
+        )
         logic.undo()
         self.assertEqual(logic.confirm().summary, result.summary)
 

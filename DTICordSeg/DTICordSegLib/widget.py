@@ -1,7 +1,9 @@
 """The module's panel. It only binds controls and markers to the Logic."""
 
+import re
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import qt
@@ -10,126 +12,116 @@ import vtk
 from slicer.i18n import tr as _
 from slicer.i18n import translate
 
-from cordseg.dti.parameters import SIDES
+from cordseg.dti.parameters import SIDES, Parameters
 from cordseg.dti.pipeline import MIN_IN_PLANE
 from cordseg.errors import RefusedError
 from cordseg.image import Point
-from cordseg.io.options import DiffusionOptions
 from cordseg.mrml import views
-from cordseg.mrml.controls import Control, TableView, paragraph, row, say, section, setChoices
-from cordseg.mrml.volumes import DIFFUSION_VOLUME, Node
-from cordseg.mrml.widget import WorkflowWidget
+from cordseg.mrml.controls import paragraph, row, say, setChoices
+from cordseg.mrml.nodes import Node
+from cordseg.mrml.rows import TableView
+from cordseg.mrml.volumes import DIFFUSION_VOLUME
+from cordseg.mrml.widget import Observation, WorkflowWidget
 from DTICordSegLib import findings, handles, pictures
 from DTICordSegLib.logic import DTICordSegLogic
 
-MAP = "ShownMap"
-"""The key of the map that a study shows."""
 
-
-def _translated(name: str) -> str:
+def _translated(name: object) -> str:
     """A name that the method gave."""
-    return translate("cordseg", name)
+    return translate("cordseg", str(name))
 
 
-class DTICordSegWidget(WorkflowWidget):
+class DTICordSegWidget(WorkflowWidget[DTICordSegLogic]):
     logicClass = DTICordSegLogic
-    readerOptions = DiffusionOptions
     volumeClasses = (DIFFUSION_VOLUME,)
+    places = re.compile(r"\b[Ss]lices? \d+(?:, \d+)*")
+    ownParameters = ("dorsal_side",)
+    hiddenOptions = ("ad", "rd", "fa", "regions", "masks")
 
     def build(self) -> None:
         self._cancelled = False
         self._running: Node = None
         self._sides: list[Point | None] = []
+        self._turned: tuple[Node, Point] | None = None
         self.logic.progress = self._onProgress
-        self.hint = paragraph()
-        self.scan.form.addRow(self.hint)
-        self._buildSetUp()
-        self._buildReview()
-        self._buildMeasures()
+        self._buildRun()
+        self._buildSlices()
+        self._buildCorrect()
 
-    def _buildSetUp(self) -> None:
-        self.setUpSection, form = section(self.layout, _("Crop and dorsal side"))
-        self.cropState = qt.QLabel()
-        self.automaticCrop = self.button(
-            _("Find again"),
-            _("Search the full field again."),
-            lambda: self._andShow(self.logic.setCrop, None),
-        )
-        form.addRow(_("Crop:"), row(self.cropState, self.automaticCrop))
-        self.dorsal = self._choice(
-            _("The side, as the header names it, that the animal's back is on. You can also drag the marker."),
-            lambda index: self._andShow(self.logic.setDorsal, self._sides[index]),
-        )
-        form.addRow(_("Dorsal side:"), self.dorsal)
-        self.applyButton = self.button(_("Apply"), _("Make the maps, segments, tables and plot."), self.onApply)
+    def _buildRun(self) -> None:
+        self.applyButton = self.actions.button(_("Apply"), _("Make the maps, segments, tables and plot."), self.onApply)
         self.progressBar = qt.QProgressBar()
         self.progressBar.textVisible = False
         self.cancelButton = qt.QPushButton(_("Cancel"))
         self.cancelButton.toolTip = _("Stop the run.")
-        self.connect(self.cancelButton, "clicked()", self._onCancel)
-        form.addRow(row(self.applyButton, self.progressBar, self.cancelButton))
+        self.actions.connect(self.cancelButton, "clicked()", self._onCancel)
+        self._progress = row(self.progressBar, self.cancelButton)
+        for control in (self.applyButton, self._progress):
+            self.topRow.layout().addWidget(control)
 
-    def _buildReview(self) -> None:
-        self.reviewSection, form = section(self.layout, _("Review"))
-        form.addRow(self.decision.warnings)
-        self.map = self._choice(_("The image under the segments."), self._onMap)
-        self.stage = self._choice(_("Show a step of the method in place of the segments."), self._onStage)
-        form.addRow(_("Image:"), self.map)
-        form.addRow(_("Overlay:"), self.stage)
-        for control in (self.decision.state, self.decision.edits, self.decision.buttons):
-            form.addRow(control)
+    def _buildSlices(self) -> None:
+        self._slicesPage = self.pages.add(_("Slices"), form=False)
+        self.map = self.actions.choice(_("The image under the segments."), self._onMap)
+        self.stage = self.actions.choice(_("Show a step of the method in place of the segments."), self._onStage)
+        self.plot = self.actions.choice(_("What the plot shows."), self._onPlot)
+        choices = qt.QWidget()
+        grid = qt.QGridLayout(choices)
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setVerticalSpacing(0)
+        for column, (text, box) in enumerate(
+            ((_("Image"), self.map), (_("Overlay"), self.stage), (_("Plot"), self.plot))
+        ):
+            grid.addWidget(qt.QLabel(text), 0, column)
+            grid.addWidget(box, 1, column)
+            grid.setColumnStretch(column, 3 if box is self.stage else 2)
+        self.table = TableView(self.actions, lambda cells: self.logic.showSlice(int(cells["slice"] or 0)), decimals=2)
+        self.table.table.toolTip = _("Click a row, or press Ctrl+Down or Ctrl+Up, to look at a slice.")
+        self.details = paragraph()
+        self._slicesPage.addWidget(choices)
+        self._slicesPage.addWidget(self.table.table, 1)
+        self._slicesPage.addWidget(self.details)
 
-    def _buildMeasures(self) -> None:
-        self.measureSection, form = section(self.layout, _("Measures"))
-        self.headline, self.details = paragraph(bold=True), paragraph()
-        columns = {
-            "slice": _("Slice"),
-            "distance_mm": _("Offset\nmm"),
-            "cord_area_mm2": _("Cord\nmm²"),
-            "spared_white_matter_area_mm2": _("Spared\nmm²"),
-            "spared_white_matter_percent": _("Spared\n%"),
-            "hemorrhage_area_mm2": _("Blood\nmm²"),
-        }
-        self.table = TableView(columns, self.on, lambda cells: self.logic.showSlice(cells["slice"]), decimals=2)
-        for control in (self.headline, self.details, self.table.table, self.decision.export):
-            form.addRow(control)
+    def _buildCorrect(self) -> None:
+        self._correctPage = form = self.pages.add(_("Correct"))
+        self.cropState = qt.QLabel()
+        self.automaticCrop = self.actions.button(
+            _("Find again"), _("Search the full field again."), partial(self._andShow, lambda: self.logic.setCrop(None))
+        )
+        form.addRow(_("Crop:"), row(self.cropState, self.automaticCrop))
+        tip = _("The side, as the header names it, that the animal's back is on. You can also drag the marker.")
+        self.dorsal = self.actions.choice(tip, self._onSide)
+        form.addRow(_("Dorsal side:"), self.dorsal)
+        form.addRow(self.decision.edits)
 
-    def _choice(self, toolTip: str, action: Callable[[int], object]) -> Control:
-        box = qt.QComboBox()
-        box.toolTip = f"<p>{toolTip}</p>"
-        self.on(box, "currentIndexChanged(int)", lambda: action(box.currentIndex))
-        return box
-
-    def refreshOwn(self) -> None:
+    def refreshOwn(self) -> str:
         logic = self.logic
         result, chosen = logic.result, bool(logic.volume)
         self._running, self._cancelled = None, False
-        self.progressBar.value = 0
-        self.cancelButton.enabled = False
-        self.setUpSection.enabled = self.reviewSection.enabled = chosen or logic.worklist.active
+        self._showProgress(False)
         self.applyButton.enabled = self.dorsal.enabled = self.map.enabled = chosen
-        say(self.hint, self._hint())
 
         cropped = chosen and logic.corrections.crop is not None
         self.cropState.text = _("Your box") if cropped else _("Automatic")
         self.automaticCrop.enabled = cropped
         self._refreshSides()
-        names = list(pictures.titles())
-        shown = logic.study.get(MAP, names[0]) if chosen else names[0]
-        setChoices(self.map, list(pictures.titles().values()), names.index(shown))
+        shown = list(pictures.titles()).index(pictures.shownMap(logic.study)) if chosen else 0
+        setChoices(self.map, list(pictures.titles().values()), shown)
         stages = list(result.stages) if result else []
         stage = logic.study.get(pictures.STAGE) if result else None
-        setChoices(
-            self.stage, [_("Segments"), *map(_translated, stages)], stages.index(stage) + 1 if stage in stages else 0
-        )
+        choices = [_("Segments"), *map(_translated, stages)]
+        setChoices(self.stage, choices, stages.index(stage) + 1 if stage in stages else 0)
         self.stage.enabled = bool(result)
+        self.plot.enabled = moved = bool(result and "motion" in result.tables)
+        setChoices(
+            self.plot, list(findings.plotTitles().values()), int(moved and logic.study.get(findings.PLOT) == "motion")
+        )
 
-        self.measureSection.visible = bool(result)
-        if result:
-            say(self.headline, findings.headline(result))
-            say(self.details, findings.details(result))
-            epicentre = result.summary["epicentre_slice"]
-            self.table.show(result.tables["measurements"], bold=lambda cells: cells["slice"] == epicentre)
+        say(self.details, findings.details(result) if result else "")
+        epicentre = result.summary["epicentre_slice"] if result else None
+        rows = result.tables["measurements"] if result else ()
+        self.table.show(rows, findings.columns(rows), bold=lambda cells: cells["slice"] == epicentre)
+        self._followDorsalSide()
+        return self._hint()
 
     def _hint(self) -> str:
         if not self.logic.volume:
@@ -140,9 +132,12 @@ class DTICordSegWidget(WorkflowWidget):
             return _("Check that the box holds the cord and that the marker is on its dorsal side. Then press Apply.")
         return _("Drag the box around the cord, and press Apply.")
 
+    # The dorsal side
+
     def _refreshSides(self) -> None:
         draft = self.logic.draft
         given = self.logic.corrections.dorsal if self.logic.volume else None
+        given = given or SIDES.get(self.logic.parameters.dorsal_side)  # as a batch or a script may have set it
         automatic = _("Automatic")
         if draft and not given:
             automatic = _("Automatic ({side})").format(side=_translated(draft.summary["dorsal_side"]))
@@ -155,59 +150,80 @@ class DTICordSegWidget(WorkflowWidget):
         self._sides = list(choices.values())
         setChoices(self.dorsal, list(choices), self._sides.index(given))
 
+    def _onSide(self, index: int) -> None:
+        if not index:
+            self.logic.setParameters(dorsal_side=Parameters.dorsal_side)
+        self.logic.setDorsal(self._sides[index])
+
+    def _followDorsalSide(self) -> None:
+        """Keep the dorsal side up, however it was changed."""
+        draft = self.logic.draft
+        turned = (self.logic.volume, draft.dorsal) if draft else None
+        if draft and turned and self._turned and self.entered and turned[0] is self._turned[0]:
+            before, now = (pictures.upward(draft.stack, side) for side in (self._turned[1], turned[1]))
+            if not np.array_equal(before, now):
+                self.logic.showSlice(int(self.table.chosen["slice"] or 0) if self.table.chosen else None)
+        self._turned = turned
+
     # Running
 
     def onApply(self) -> None:
         self.logic.apply()
         self.showScan()
 
-    def _andShow(self, correct: Callable[[Any], None], value: Any) -> None:
-        correct(value)
-        self.logic.showSlice()
+    def _andShow(self, correct: Callable[[], None]) -> None:
+        correct()
+        self.showPlace("")
+
+    def _showProgress(self, running: bool) -> None:
+        self.applyButton.visible = not running
+        self._progress.visible = self.cancelButton.enabled = running
 
     def _onProgress(self, fraction: float, _text: str) -> None:
-        if not self._busy:  # a script is using this panel's Logic
+        if not self.actions.busy:  # a script is using this panel's Logic
             return
         if fraction == 0:
             self._running = self.logic.volume
-        self.cancelButton.enabled = True
+        self._showProgress(True)
         self.progressBar.value = round(100 * fraction)
         slicer.app.processEvents()
         if self._cancelled or self.logic.volume is not self._running:
             raise RefusedError(_("The run was cancelled."))
 
-    def _onCancel(self, *_checked: Any) -> None:
+    def _onCancel(self, *_checked: object) -> None:
         self._cancelled = True
 
     # Views
 
-    def enter(self) -> None:
-        before = self.logic.volume
-        super().enter()
-        if self.logic.volume is not before:
-            self.act(self.showScan, keepMessage=True)
-
     def showScan(self) -> None:
         logic = self.logic
-        if not logic.volume:
-            return
-        views.showLayout(pictures.VIEW, plot=bool(logic.result))
-        logic.showMap(logic.study.get(MAP, "mean_dwi"))
-        logic.showSlice()
+        views.showLayout(views.Layout.AXIAL)
+        self.pages.show(self._slicesPage if logic.result else self._correctPage)
+        logic.showMap(pictures.shownMap(logic.study))
+        self.showPlace("")
         self._fitWindow()
+
+    def showPlace(self, place: str) -> None:
+        """Of several slices, each click shows the next."""
+        numbers = [int(number) for number in re.findall(r"\d+", place)] if self.places.fullmatch(place) else []
+        now = self.table.chosen["slice"] if self.table.chosen else None
+        number = next((after for before, after in pairwise(numbers) if before == now), numbers[0] if numbers else None)
+        self.table.choose("slice", number)
+        self.logic.showSlice(number)
 
     def _fitWindow(self) -> None:
         if self.logic.draft:
             pictures.fitWindow(self.logic.study, self.logic.draft)
 
     def _onMap(self, index: int) -> None:
-        name = list(pictures.titles())[index]
-        self.logic.showMap(name)
-        self.logic.study.set(MAP, name)
+        self.logic.showMap(list(pictures.titles())[index])
         self._fitWindow()
 
+    def _onPlot(self, index: int) -> None:
+        self.logic.showPlot(list(findings.plotTitles())[index])
+
     def _onStage(self, index: int) -> None:
-        self.logic.showStage(["", *self.logic.result.stages][index])
+        self.logic.showStage(["", *self.logic.requireResult().stages][index])
 
     # Markers
 
@@ -216,7 +232,7 @@ class DTICordSegWidget(WorkflowWidget):
             self.logic.applyMarkups()
             self.logic.update()
 
-    def watched(self) -> list[tuple[Any, int, Callable[..., None]]]:
+    def watched(self) -> list[Observation]:
         watched = super().watched()
         if self.logic.volume:
             watched += self.watchMarkups(handles.CROP, handles.DORSAL)

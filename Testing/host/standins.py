@@ -4,7 +4,6 @@ Each widget offers only members that its real counterpart declares, and raises o
 """
 
 import importlib
-import importlib.metadata
 import sys
 import unittest
 from pathlib import Path
@@ -21,16 +20,6 @@ class Closed:
         if not hasattr(self, name):
             raise AttributeError(f"{type(self).__name__} has no property {name}")
         super().__setattr__(name, value)
-
-
-class ctkCollapsibleButton(Closed, qt.QGroupBox):
-    _collapsed = False
-    text = property(lambda self: self.title, lambda self, text: self.setTitle(text))
-    collapsed = property(lambda self: self._collapsed, lambda self, collapsed: self._collapse(collapsed))
-
-    def _collapse(self, collapsed):
-        self._collapsed = collapsed
-        self.setMaximumHeight(20 if collapsed else 100_000)
 
 
 class qMRMLNodeComboBox(Closed, qt.QWidget):
@@ -132,10 +121,7 @@ class ScriptedLoadableModuleTest(unittest.TestCase):
 
 def pip_ensure(requirement, requester=None):
     """A user who declines every installation."""
-    try:
-        importlib.metadata.version(requirement.partition(">=")[0])
-    except importlib.metadata.PackageNotFoundError:
-        raise RuntimeError("User declined package installation") from None
+    raise RuntimeError("User declined package installation")
 
 
 class SampleDataLogic:
@@ -165,7 +151,7 @@ def provide(name, *members, **named):
 
 def install():
     slicer.qMRMLNodeComboBox = qMRMLNodeComboBox
-    provide("ctk", ctkCollapsibleButton)
+    provide("ctk")
     provide("SampleData", SampleDataLogic)
     provide(
         "slicer.i18n",

@@ -102,17 +102,3 @@ def pick(selector, node):
     """Choose a node in a qMRMLNodeComboBox, as a user does."""
     selector.setCurrentNode(node)
     selector._emit("nodeActivated(vtkMRMLNode*)")
-
-
-def screenshot(widget, view):
-    """The module's panel beside the view."""
-    window, path = widget.parent.window(), f"{slicer.app.temporaryPath}/panel.png"
-    window.resize(460, view.window.GetSize()[1])
-    for _ in range(3):  # each pass lays out one level of nested widgets
-        slicer.app.processEvents()
-    window.grab().save(path)
-    panel, picture = Image.open(path), view.picture()
-    both = Image.new("RGB", (panel.width + picture.width, max(panel.height, picture.height)))
-    both.paste(panel)
-    both.paste(picture, (panel.width, 0))
-    return both

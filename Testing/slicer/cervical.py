@@ -58,7 +58,7 @@ class Reviewer:
 
     @property
     def message(self):
-        return self.widget.message.text
+        return self.widget.actions.message.text
 
 
 def node_ids():

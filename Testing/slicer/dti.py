@@ -3,8 +3,9 @@
 import numpy as np
 import slicer
 
+from cordseg.mrml.nodes import toWorld
 from cordseg.mrml.segments import maskOf
-from cordseg.mrml.volumes import addVolume, toWorld
+from cordseg.mrml.volumes import addVolume
 from cordseg.results.volumes import nifti
 from Testing.dti.helpers import phantom
 from Testing.host.view import pick
@@ -51,7 +52,7 @@ class Researcher:
 
     @property
     def message(self):
-        return self.widget.message.text
+        return self.widget.actions.message.text
 
 
 def save_scan(image, path):

@@ -4,11 +4,13 @@ import json
 
 import numpy as np
 import pytest
+import qt
 import slicer
 import vtk
 
 from cordseg import segment_cervical
-from cordseg.cervical.segments import CANAL, CORD, CORD_COLOUR
+from cordseg.cervical.phantom import make_phantom
+from cordseg.cervical.segments import CANAL, CORD, CORD_COLOUR, SIGNAL_CHANGE
 from cordseg.cli import main
 from cordseg.io import checksum
 from cordseg.mrml.segments import maskOf
@@ -22,11 +24,13 @@ def test_confirm_gives_segments_table_plot_and_calipers(user):
     assert not segmentation(user)
     user.widget.decision.confirm.click()
     study, result = user.logic.study, user.logic.result
-    assert result.corrections.confirmed and "Confirmed" in user.widget.decision.state.text
+    assert result.corrections.confirmed and "Confirmed" in user.widget.notes.state.text
 
     segments = segmentation(user).GetSegmentation()
     assert {CORD, CANAL, *NAMES, "C5-C6"} <= set(segments.GetSegmentIDs())
-    assert all(np.array_equal(mask(user, name), result.segmentation.mask(name)) for name in segments.GetSegmentIDs())
+    for name in set(segments.GetSegmentIDs()) - {SIGNAL_CHANGE}:
+        assert np.array_equal(mask(user, name), result.segmentation.mask(name))
+    assert not mask(user, SIGNAL_CHANGE).any()
     terminology = vtk.reference("")
     segments.GetSegment(CORD).GetTag("TerminologyEntry", terminology)
     assert "SCT^2748008" in str(terminology)
@@ -35,8 +39,8 @@ def test_confirm_gives_segments_table_plot_and_calipers(user):
     depths = slicer.util.arrayFromTableColumn(study.find("Table.measurements"), "canal_ap_mm")
     assert list(depths) == [row["canal_ap_mm"] for row in result.tables["measurements"]]
     chart = study.find("Chart")
-    assert [chart.GetNthPlotSeriesNode(n).GetYColumnName() for n in (0, 1)] == ["canal_ap_mm", "cord_ap_mm"]
-    assert chart.GetPlotSeriesNode().GetTableNode().GetNumberOfRows() == len(result.tables["profile"])
+    plotted = slicer.util.arrayFromTableColumn(study.find("Plotted"), study.find("Series.canal_ap_mm").GetXColumnName())
+    assert list(plotted[: len(result.tables["profile"])]) == [row["canal_ap_mm"] for row in result.tables["profile"]]
     assert slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLPlotViewNode").GetPlotChartNode() is chart
     for part in ("cord", "canal"):
         length = study.find(f"Caliper.{part}").GetLineLengthWorld()
@@ -66,12 +70,50 @@ def test_a_click_on_a_row_jumps_to_that_level(user):
 def test_the_reference_levels_can_be_moved(user):
     user.detect()
     before = user.logic.result.summary["mcc_percent"]
-    above = user.widget.measure.references["reference_above"]
+    above = user.widget.review.references["reference_above"]
     above.currentText = "C2"
     assert user.logic.result.summary["reference_above"] == "C2"
     assert user.logic.result.summary["mcc_percent"] > before
     above.currentIndex = 0
     assert user.logic.result.summary["mcc_percent"] == before
+
+
+def test_the_table_gives_the_figures_of_the_first_sentence_and_they_can_be_copied(user):
+    user.detect(phantom(stenosis=None).image)
+    assert user.widget.notes.finding.text.startswith("No cord compression")
+    user.detect(make_phantom(stenosis={"C5-C6": 0.6}, signal_change={"C5-C6": 0.7}, slices=5).image)
+    finding, table = user.widget.notes.finding.text, user.widget.measure.levels
+    assert finding.startswith("Cord compressed at") and "signal change" in finding
+    number = [row["level"] for row in table.rows].index("C5-C6")
+    canal, cord = (table.table.item(number, column) for column in (1, 2))
+    assert f"canal {canal.text()} mm, cord {cord.text()} mm" in finding and canal.font().bold()
+    assert user.logic.study.find("Outline.Signal").GetPolyData().GetNumberOfPoints()
+    user.widget.measure.copy.click()
+    assert "C5-C6: Cord compressed" in qt.QApplication.clipboard().text()
+    user.widget.decision.confirm.click()
+    assert mask(user, SIGNAL_CHANGE).any()
+
+
+def test_a_clinicians_grade_stays_with_its_place_when_the_names_shift(user):
+    user.detect()
+    panel = user.widget.measure
+    assert not panel.grade.enabled
+    panel.levels.table.setCurrentCell([row["level"] for row in panel.levels.rows].index("C4-C5"), 0)
+    panel.grade.currentIndex = 3
+    assert user.cell("C4-C5", "clinician_grade") == 2 != user.cell("C4-C5", "kang_grade")
+    user.widget.review.shiftDown.click()
+    assert [(mark.level, mark.grade) for mark in user.logic.corrections.grades] == [("C5-C6", 2)]
+
+
+def test_a_signal_change_that_was_missed_can_be_painted(user):
+    user.detect()
+    user.logic.prepareEditor()
+    cord = mask(user, CORD)
+    rows = np.flatnonzero(cord.any(axis=(0, 2)))
+    cord[:, : rows[60]] = cord[:, rows[75] :] = False
+    paint(user, SIGNAL_CHANGE, cord)
+    user.widget.decision.measureEdits.click()
+    assert user.logic.result.summary["signal_change_length_mm"] == pytest.approx(15 * 0.6875, abs=2)
 
 
 def test_an_edited_cord_is_measured_as_it_is_and_never_overwritten(user, monkeypatch):
@@ -80,14 +122,14 @@ def test_an_edited_cord_is_measured_as_it_is_and_never_overwritten(user, monkeyp
     decision.confirm.click()
     before, edited = user.cell("C3", "cord_ap_mm"), thinner(mask(user, CORD))
     paint(user, CORD, edited)
-    assert not user.logic.corrections.confirmed and "not yet measured: Spinal cord" in decision.state.text
+    assert not user.logic.corrections.confirmed and "not yet measured: Spinal cord" in user.widget.notes.state.text
 
     user.drag("posterior", 1, -FORWARD)
     user.widget.detectButton.click()
     assert np.array_equal(mask(user, CORD), edited)
 
     decision.confirm.click()
-    assert user.logic.corrections.confirmed and "as drawn: Spinal cord" in decision.state.text
+    assert user.logic.corrections.confirmed and "as drawn: Spinal cord" in user.widget.notes.state.text
     assert user.cell("C3", "cord_ap_mm") == pytest.approx(before - 1.4, abs=0.5)
     user.widget.review.shiftDown.click()
     assert np.array_equal(mask(user, CORD), edited)
@@ -107,8 +149,8 @@ def test_a_cord_mask_from_another_tool_on_another_grid_is_measured(user, tmp_pat
     (tmp_path / "cord.nii").write_bytes(nifti(voxels.astype(np.float32), to_ras))
     theirs = slicer.modules.segmentations.logic().LoadSegmentationFromFile(str(tmp_path / "cord.nii"))
     application.clear_errors()  # Slicer's remark on a mask of floats
-    user.widget.measure.maskNode.setCurrentNode(theirs)
-    user.widget.measure.useAsCord.click()
+    user.widget.masks.maskNode.setCurrentNode(theirs)
+    user.widget.masks.useAsCord.click()
     assert user.cell("C3", "cord_ap_mm") == pytest.approx(before - 1.4, abs=0.5)
     user.widget.decision.confirm.click()
     assert maskOf(theirs, theirs.GetSegmentation().GetNthSegmentID(0), user.logic.volume).sum() == voxels.sum()
@@ -117,7 +159,7 @@ def test_a_cord_mask_from_another_tool_on_another_grid_is_measured(user, tmp_pat
 def test_export_writes_what_the_command_line_writes(user, tmp_path):
     scan, ours, theirs = tmp_path / "neck.nii", tmp_path / "slicer", tmp_path / "command"
     scan.write_bytes(nifti(phantom().image.voxels.astype(np.float32), phantom().image.to_ras))
-    user.widget.askForFile, user.widget.askForFolder = lambda title: str(scan), lambda title: str(ours)
+    user.widget.actions.askForFile, user.widget.actions.askForFolder = lambda title: str(scan), lambda title: str(ours)
     user.widget.scan.loadFile.click()
     user.widget.detectButton.click()
     user.drag("anterior", 2, -FORWARD)

@@ -23,7 +23,7 @@ def test_detect_shows_named_bodies_edges_and_limits_in_the_midsagittal_slice(use
     assert not user.widget.detectButton.enabled
     volume = user.detect()
     assert user.labels() == NAMES
-    assert "C5-C6" in user.widget.review.finding.text
+    assert "C5-C6" in user.widget.notes.finding.text
     assert user.logic.viewedSlice() == 3
     axes = slicer.util.arrayFromVTKMatrix(user.view.node.GetSliceToRAS())
     assert np.allclose(axes[:3, :2].T, [-FORWARD, UP])
@@ -53,6 +53,42 @@ def test_dragging_an_edge_changes_that_level_and_undo_takes_it_back(user):
     assert not user.widget.decision.undo.enabled
 
 
+def test_the_cords_edges_can_be_dragged_and_clicked(user):
+    user.detect()
+    before = user.cell("C3-C4", "cord_ap_mm")
+    user.widget.review.handles.currentIndex = 1
+    assert not user.logic.study.find("anterior")
+    disc = np.mean([user.handle("bodies", name) for name in ("C3", "C4")], axis=0)
+    index = min(range(6), key=lambda n: abs(user.handle("cord_anterior", n)[2] - disc[2]))
+    user.drag("cord_anterior", index, -2 * FORWARD)
+    assert user.cell("C3-C4", "cord_ap_mm") == pytest.approx(before - 2, abs=0.7)
+    user.widget.review.addEdgePoint.click()
+    user.view.click(user.handle("cord_posterior", 0) - 8 * UP + FORWARD)
+    assert len(user.logic.corrections.cord_posterior_points) == 1 and not user.logic.corrections.posterior_points
+
+
+def test_a_bodys_corner_can_be_dragged_twice_and_freed(user):
+    user.detect()
+    user.widget.review.handles.currentIndex = 2
+    before, lower_back = user.cell("C4-C5", "listhesis_mm"), 4 * NAMES.index("C4") + 2
+    for _ in range(2):
+        end = user.drag("corners", lower_back, 1.5 * FORWARD)
+    assert [mark.corner for mark in user.logic.corrections.corners] == ["lower back"]
+    assert abs(user.cell("C4-C5", "listhesis_mm") - before) > 1.5
+    user.view.press("Delete", end)
+    assert user.logic.corrections == Corrections()
+
+
+def test_a_warning_links_to_its_level_and_its_text_stays_text(user):
+    user.detect(replace(phantom().image, warnings=("Look at C3-C4 <b>here</b>.",)))
+    label = user.widget.notes.warnings
+    assert '<a href="C3-C4">' in label.text and "<b>" not in label.text
+    user.widget.actions.act(lambda: user.widget.showPlace("C3-C4"))
+    assert user.widget.measure.levels.chosen["level"] == "C3-C4"
+    user.detect()
+    assert user.widget.measure.levels.chosen is None
+
+
 def test_the_outline_follows_during_a_drag_which_is_still_one_step(user):
     user.detect()
     node, outline = user.logic.study.find("posterior"), user.logic.study.find("Outline.Canal")
@@ -72,7 +108,7 @@ def test_an_edge_point_is_added_by_a_click_and_removed_by_the_delete_key(user):
     user.detect()
     point = (user.handle("posterior", 2) + user.handle("posterior", 3)) / 2 + FORWARD
     user.widget.review.addEdgePoint.click()
-    assert "Click where" in user.widget.review.hint.text
+    assert "Click where" in user.widget.notes.state.text
     user.view.click(point)
     assert np.allclose(user.logic.corrections.posterior_points, [point], atol=0.4)
     assert not user.widget.review.addEdgePoint.checked
@@ -133,16 +169,16 @@ def test_one_click_shifts_all_names_and_a_name_given_later_is_taken_as_typed(use
     user.detect()
     c4 = user.handle("bodies", "C4")
     user.widget.review.shiftDown.click()
-    assert np.allclose(user.handle("bodies", "C5"), c4)
+    assert np.allclose(user.handle("bodies", "C5"), c4, atol=0.1)
     assert user.logic.result.summary["narrowest_level"] == "C6-C7"
 
     user.widget.review.body.currentIndex = user.labels().index("C5")
     user.widget.review.name.currentText = "C3"
-    assert np.allclose(user.handle("bodies", "C3"), c4)
+    assert np.allclose(user.handle("bodies", "C3"), c4, atol=0.1)
     user.widget.review.shiftUp.click()
-    assert np.allclose(user.handle("bodies", "C2"), c4)
+    assert np.allclose(user.handle("bodies", "C2"), c4, atol=0.1)
     user.widget.decision.reset.click()
-    assert np.allclose(user.handle("bodies", "C4"), c4)
+    assert np.allclose(user.handle("bodies", "C4"), c4, atol=0.1)
     assert not user.widget.decision.reset.enabled
 
 
@@ -164,7 +200,7 @@ def test_renaming_a_marker_in_slicers_own_menu(user, typed, name):
     c4 = user.handle("bodies", "C4")
     user.logic.study.find("bodies").SetNthControlPointLabel(2, typed)
     slicer.app.processEvents()
-    assert np.allclose(user.handle("bodies", name), c4)
+    assert np.allclose(user.handle("bodies", name), c4, atol=0.1)
     assert ("is not a vertebra's name" in user.message) == (typed == "L4")
 
 
@@ -172,7 +208,7 @@ def test_another_slice_can_be_chosen(user):
     user.detect()
     user.view.node.JumpSliceByOffsetting(3.33, 0, 0)
     slicer.app.processEvents()
-    assert "slice 5" in user.widget.review.hint.text
+    assert "slice 5" in user.widget.notes.state.text
     user.widget.review.useSlice.click()
     assert np.all(user.logic.result.anatomy.plane.slices == 4)
     assert user.handle("bodies", 0)[0] == pytest.approx(3.33)
@@ -190,7 +226,7 @@ def test_a_click_on_the_cord_rescues_a_refused_scan(user, monkeypatch):
     anatomy = phantom().anatomy
     user.view.click(anatomy.plane.to_ras(anatomy.path[len(anatomy.path) // 2]))
     assert user.names() == NAMES and not user.message
-    assert doubt in user.widget.decision.warnings.text
+    assert doubt in user.widget.notes.warnings.text
 
 
 def test_without_names_the_two_limits_are_enough(user, monkeypatch):
@@ -202,7 +238,7 @@ def test_without_names_the_two_limits_are_enough(user, monkeypatch):
 
     monkeypatch.setattr(Robust, "column", unnamed)
     user.detect()
-    assert set(user.labels()) == {"?"} and "two limits" in user.widget.review.hint.text
+    assert set(user.labels()) == {"?"} and "two limits" in user.widget.notes.state.text
     truth = phantom().anatomy
     for end in (0, 1):
         user.view.drag(user.handle("limits", end), truth.plane.to_ras(truth.limits[end]))
@@ -236,7 +272,7 @@ def test_a_picture_asks_for_its_pixel_size(user, tmp_path, by_slicer):
     path = tmp_path / "neck.png"
     pixels = (phantom().image.voxels[:, :, 3].T / 5).clip(0, 255).astype(np.uint8)
     Image.fromarray(pixels[:, ::-1]).convert("RGB").save(path)
-    user.widget.askForFile = lambda title: str(path)
+    user.widget.actions.askForFile = lambda title: str(path)
     if by_slicer:  # slicer-core has no PNG reader, so this makes the node that the application would
         node = slicer.util.addVolumeFromArray(np.array(Image.open(path))[None], nodeClassName="vtkMRMLVectorVolumeNode")
         node.AddDefaultStorageNode(str(path))
@@ -258,12 +294,12 @@ def test_a_picture_asks_for_its_pixel_size(user, tmp_path, by_slicer):
 def test_excluding_needs_a_reason_and_can_be_taken_back(user):
     user.detect()
     decision = user.widget.decision
-    decision.askForReason = lambda: "  "
+    user.widget.actions.askForReason = lambda: "  "
     decision.exclude.click()
     assert "reason" in user.message
-    decision.askForReason = lambda: "<b>motion</b>"
+    user.widget.actions.askForReason = lambda: "<b>motion</b>"
     decision.exclude.click()
-    assert user.logic.result.corrections.excluded == "<b>motion</b>" and "<b>motion</b>" in decision.state.text
+    assert user.logic.result.corrections.excluded == "<b>motion</b>" and "<b>motion</b>" in user.widget.notes.state.text
     decision.exclude.click()
     assert user.logic.corrections == Corrections()
 

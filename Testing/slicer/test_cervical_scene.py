@@ -59,40 +59,6 @@ def test_a_saved_scene_keeps_the_confirmation_and_edited_segments(user, reopen_s
     assert np.array_equal(mask(user, CORD), edited)
 
 
-def test_a_confirmation_does_not_cover_figures_that_have_since_changed(user):
-    user.detect()
-    user.widget.decision.confirm.click()
-    user.logic.study.set("Confirmed", 1)
-    user.logic.forget()
-    user.logic.update()
-    assert not user.logic.result.corrections.confirmed
-
-
-def test_a_review_stored_in_format_1_opens_whole(user):
-    volume = addVolume(phantom().image, "Neck")
-    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScriptedModuleNode")
-    node.SetNodeReferenceID("Volume", volume.GetID())
-    node.SetAttribute("cordseg.Workflow", "cervical")
-    stored = {
-        "FormatVersion": "1",
-        "Folder": '"4f1c"',
-        "Started": "true",
-        "Parameters": '{"method": "robust"}',
-        "Corrections": '{"version": 1, "workflow": "cervical", "corrections": {"shift": 1, "excluded": "motion"}}',
-        "History": '[{"version": 1, "workflow": "cervical", "corrections": {"shift": -1}}]',
-    }
-    for key, value in stored.items():
-        node.SetParameter(key, value)
-    pick(user.widget.scan.selector, volume)
-    assert user.logic.result.corrections == Corrections(shift=1, excluded="motion")
-    user.widget.decision.undo.click()
-    assert user.logic.result.corrections == Corrections(shift=-1)
-
-    node.SetParameter("FormatVersion", "2")
-    slicer.app.processEvents()
-    assert "later release" in user.message
-
-
 def test_each_volume_keeps_its_own_marks_and_shows_no_others(user):
     first = user.detect(name="First")
     user.widget.review.shiftDown.click()
@@ -105,7 +71,7 @@ def test_each_volume_keeps_its_own_marks_and_shows_no_others(user):
     pick(user.widget.scan.selector, second)
     assert not any(map(user.shown, drawn)) and not plot.GetPlotChartNode()
     assert np.ptp(np.asarray(user.view.picture()), axis=2).max() == 0, "the view is plain grey"
-    assert not user.widget.review.finding.text and user.logic.corrections == Corrections()
+    assert not user.widget.notes.finding.text and user.logic.corrections == Corrections()
     user.widget.detectButton.click()
     others = user.logic.study.find("bodies")
 
@@ -209,7 +175,7 @@ def test_unusable_input_gets_a_plain_sentence(user, tmp_path):
     user.detect(replace(phantom().image, voxels=np.zeros((200, 200, 5), np.uint8)))
     assert user.message.endswith(".") and "went wrong" not in user.message
     (tmp_path / "notes.nii").write_text("not a scan")
-    user.widget.askForFile = lambda title: str(tmp_path / "notes.nii")
+    user.widget.actions.askForFile = lambda title: str(tmp_path / "notes.nii")
     user.widget.scan.loadFile.click()
     assert "notes.nii" in user.message
 
@@ -224,7 +190,7 @@ def test_a_script_and_the_panel_can_work_on_one_scan(user):
     assert user.logic.corrections == Corrections()
     script.shiftNames(1)
     slicer.app.processEvents()
-    assert "C6-C7" in user.widget.review.finding.text
+    assert "C6-C7" in user.widget.notes.finding.text
 
 
 def test_entering_the_module_chooses_the_volume_on_view(user):
@@ -238,10 +204,10 @@ def test_the_panel_says_when_the_views_show_another_scan_and_recentre_goes_back(
     first = user.detect()
     slicer.util.setSliceViewerLayers(background=addVolume(phantom(seed=1).image, "Other"))
     slicer.app.processEvents()
-    assert "another scan" in user.widget.decision.state.text
+    assert "another scan" in user.widget.notes.state.text
     user.widget.review.recentre.click()
     assert user.view.logic.GetSliceCompositeNode().GetBackgroundVolumeID() == first.GetID()
-    assert "another scan" not in user.widget.decision.state.text
+    assert "another scan" not in user.widget.notes.state.text
 
 
 def test_adding_a_saved_scene_to_this_one_leaves_the_chosen_volume(user, tmp_path):

@@ -12,7 +12,7 @@ from cordseg.agreement import jaccard
 from cordseg.cli import main
 from cordseg.dti.corrections import Corrections
 from cordseg.dti.parameters import Parameters
-from cordseg.dti.segments import CORD, DORSAL_COLUMN, GRAY, HEMORRHAGE, PARTS, SEGMENTS, SPARED
+from cordseg.dti.segments import CORD, CYST, DORSAL_COLUMN, GRAY, HEMORRHAGE, PARTS, SEGMENTS, SPARED
 from cordseg.errors import RefusedError
 from cordseg.image import Image
 from cordseg.mrml.volumes import addVolume
@@ -39,7 +39,7 @@ def test_choosing_a_scan_shows_the_crop_and_the_dorsal_side_but_measures_nothing
     assert user.widget.dorsal.currentText == "Automatic (right)"
     assert view_axes(user)[1] == pytest.approx(truth.dorsal, abs=1e-6)
     assert user.node("Segmentation") is None and user.logic.result is None
-    assert "Apply" in user.widget.hint.text
+    assert "Apply" in user.widget.notes.state.text
 
 
 def test_apply_gives_maps_segments_tables_and_a_plot(user):
@@ -54,7 +54,7 @@ def test_apply_gives_maps_segments_tables_and_a_plot(user):
     chart = user.node("Chart")
     series = [chart.GetNthPlotSeriesNode(n) for n in range(chart.GetNumberOfPlotSeriesNodes())]
     assert len(series) == 4 and all(s.GetTableNode().GetColumnIndex(s.GetYColumnName()) >= 0 for s in series)
-    assert "epicentre (slice 1)" in user.widget.headline.text
+    assert "slice 1" in user.widget.notes.finding.text
 
     picture = np.array(user.view.picture()).astype(int)
     assert ((picture[..., 2] - picture[..., 0]) > 20).mean() > 0.005, "the spared white matter is drawn in blue"
@@ -109,7 +109,7 @@ def test_the_dorsal_side_is_set_by_its_list_or_its_marker(user):
 def test_every_stage_and_map_can_be_shown(user, method):
     user.apply(phantom(csf_brightness=1.1).image)
     user.widget.parameters.controls["method"].currentText = method
-    assert set(user.widget.parameters.controls) == set(Parameters.specs())
+    assert set(user.widget.parameters.controls) == set(Parameters.specs()) - {"dorsal_side"}
     for name, mask in user.logic.result.stages.items():
         user.widget.stage.currentText = name
         shown = slicer.util.arrayFromSegmentBinaryLabelmap(user.node("Stage"), "Stage", user.logic.volume)
@@ -122,6 +122,18 @@ def test_every_stage_and_map_can_be_shown(user, method):
     assert user.shown("Segmentation")
     with pytest.raises(RefusedError, match="White matter class"):
         user.logic.showStage("Other")
+
+
+def test_a_cyst_and_the_motion_are_shown(user):
+    image = phantom(injury=0, cyst=0.3).image
+    voxels = image.voxels.copy()
+    voxels[..., 3] = np.roll(voxels[..., 3], 2, axis=0)
+    user.apply(replace(image, voxels=voxels))
+    assert user.mask(CYST).any() and user.node("Series.cyst_area_mm2") and "cyst" in user.widget.notes.finding.text
+    assert "moved by" in user.widget.details.text
+    user.widget.plot.currentText = "Motion"
+    volumes, shifts = (slicer.util.arrayFromTableColumn(user.node("Plotted"), f"shift {axis}") for axis in "xy")
+    assert volumes[np.nanargmax(shifts)] == 3 and not user.node("Series.cyst_area_mm2")
 
 
 def test_a_click_on_a_row_jumps_to_that_slice(user):
@@ -143,7 +155,7 @@ def test_a_run_shows_progress_and_can_be_cancelled(user):
     assert seen == [True] and "cancelled" in user.message
     assert user.logic.result is None and not user.widget.cancelButton.enabled
 
-    user.widget.connect(user.widget.progressBar, "valueChanged(int)", seen.append)
+    user.widget.actions.connect(user.widget.progressBar, "valueChanged(int)", seen.append)
     user.widget.applyButton.click()
     assert 100 in seen and user.logic.result and user.message == ""
 
@@ -159,7 +171,7 @@ def test_painted_hemorrhage_is_measured_as_it_is_and_never_overwritten(user, ove
     for name in before.keys() - {HEMORRHAGE} if overwrite else ():
         user.paint(name, before[name] & ~stroke)
     user.paint(HEMORRHAGE, before[HEMORRHAGE] | stroke)
-    assert not user.logic.corrections.confirmed and "not yet measured" in user.widget.decision.state.text
+    assert not user.logic.corrections.confirmed and "not yet measured" in user.widget.notes.state.text
 
     user.drag_crop()
     user.widget.applyButton.click()
@@ -189,7 +201,7 @@ def test_a_refused_scan_keeps_its_maps_and_a_painted_cord_rescues_it(user, monke
     truth = phantom()
     voxels = np.where(truth.mask(CORD)[..., None], truth.image.voxels, np.float32([600, *[550] * 6]))
     user.apply(replace(truth.image, voxels=voxels))
-    assert "No spinal cord" in user.message and "Drag the box" in user.widget.hint.text
+    assert "No spinal cord" in user.message and "Drag the box" in user.widget.notes.state.text
     assert user.shown("Crop") and user.node("Map.fa") and not user.widget.decision.confirm.enabled
     user.paint(CORD, truth.mask(CORD))
     user.widget.decision.measureEdits.click()
@@ -229,7 +241,7 @@ def test_unusable_volumes_get_a_plain_sentence(user):
 
 def test_export_writes_what_the_command_line_writes(user, tmp_path):
     scan, ours, theirs = save_scan(phantom().image, tmp_path / "mouse.nii"), tmp_path / "slicer", tmp_path / "command"
-    user.widget.askForFile, user.widget.askForFolder = lambda title: str(scan), lambda title: str(ours)
+    user.widget.actions.askForFile, user.widget.actions.askForFolder = lambda title: str(scan), lambda title: str(ours)
     user.widget.scan.loadFile.click()
     user.drag_crop()
     user.widget.applyButton.click()
@@ -247,11 +259,11 @@ def test_export_writes_what_the_command_line_writes(user, tmp_path):
 
 def test_the_phantoms_are_sample_data_and_entering_the_module_takes_up_the_one_on_view(user):
     sources = {source.sampleName: source for source in slicer.modules.sampleDataSources["SpinalCordSeg"]}
-    for name, finding in (("DTIContusedPhantom", "epicentre (slice 3)"), ("DTIControlPhantom", "No lesion")):
+    for name, finding in (("DTIContusedPhantom", "slice 3"), ("DTIControlPhantom", "No lesion")):
         slicer.mrmlScene.Clear()
         user.widget.exit()
         sources[name].customDownloader(sources[name])
         user.widget.enter()
         assert user.shown("Crop")
         user.widget.applyButton.click()
-        assert finding in user.widget.headline.text and user.logic.result.status == "ok"
+        assert finding in user.widget.notes.finding.text and user.logic.result.status == "ok"

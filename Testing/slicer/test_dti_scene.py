@@ -65,7 +65,7 @@ def test_each_volume_keeps_its_own_marks_and_shows_no_others(user):
     user.drag_crop()
     study, corrections = user.logic.study, user.logic.corrections
     user.choose(phantom(injury=0, seed=1).image, "Control")
-    assert user.logic.corrections == Corrections() and not user.widget.measureSection.visible
+    assert user.logic.corrections == Corrections() and not user.widget.table.rows
     for role in ("Crop", "Dorsal", "Segmentation"):
         assert not study.find(role).GetDisplayNode().GetVisibility(user.view.node.GetID())
     pick(user.widget.scan.selector, first)
@@ -83,7 +83,7 @@ def test_any_node_can_be_deleted(user):
     assert user.mask(CORD).any() and user.logic.corrections == Corrections()
     slicer.mrmlScene.RemoveNode(volume)
     slicer.app.processEvents()
-    assert not user.widget.applyButton.enabled and not user.widget.measureSection.visible
+    assert not user.widget.applyButton.enabled and not user.widget.table.rows
 
 
 def test_closing_the_scene_during_a_run_leaves_a_clean_panel(user):
@@ -130,7 +130,9 @@ def test_a_batch_is_reviewed_and_a_later_run_keeps_the_decisions(user, tmp_path)
     scans.mkdir()
     image = phantom().image
     save_scan(image, scans / "a.nii")
-    save_scan(replace(image, voxels=image.voxels * 0), scans / "b.nii")
+    save_scan(
+        replace(image, voxels=np.random.default_rng(0).rayleigh(50, image.voxels.shape).astype("f4")), scans / "b.nii"
+    )
     save_scan(phantom(injury=1, slices=1).image, scans / "c.nii")
     cordseg.run_batch("dti", [scans], out, jobs=1)
 
@@ -138,7 +140,7 @@ def test_a_batch_is_reviewed_and_a_later_run_keeps_the_decisions(user, tmp_path)
         return list(csv.DictReader((out / "summary.csv").read_text(encoding="utf-8-sig").splitlines()))
 
     panel = user.widget.worklist
-    user.widget.askForFolder, user.widget.decision.askForReason = lambda title: str(out), lambda: "blank"
+    user.widget.actions.askForFolder, user.widget.actions.askForReason = lambda title: str(out), lambda: "blank"
     panel.open.click()
     assert "Scan 1 of 3" in panel.place.text and user.shown("Segmentation")
     user.paint(HEMORRHAGE, np.zeros(image.shape, bool))
@@ -151,7 +153,7 @@ def test_a_batch_is_reviewed_and_a_later_run_keeps_the_decisions(user, tmp_path)
     assert "Scan 2 of 3" in panel.place.text and "spinal cord" in user.message
     user.widget.decision.exclude.click()
     panel.next.click()
-    assert "white matter" in user.widget.decision.warnings.text
+    assert "white matter" in user.widget.notes.warnings.text
     user.widget.decision.confirm.click()
     assert "need review: 0" in panel.place.text
 

@@ -3,7 +3,6 @@
 import ast
 import gzip
 import hashlib
-import importlib.metadata
 import json
 import subprocess
 import sys
@@ -16,8 +15,7 @@ from cmake import CMAKE_BIN_DIR
 
 from cordseg.results.volumes import nifti
 from Testing.host import application
-from Testing.io.scans import sagittal
-from Testing.io.writers import write_bruker
+from Testing.io.writers import write_nifti
 from Testing.results.scans import mouse, save
 from Testing.slicer import phrases
 from Testing.slicer.cervical import NAMES, phantom
@@ -111,20 +109,20 @@ def test_slicer_recognises_the_module_in_a_dropped_folder(name):
     assert [path.name for path in (ROOT / name).glob("*.py")] == [f"{name}.py"]
 
 
-def test_only_a_bruker_scan_asks_for_an_installation(user, monkeypatch, tmp_path):
-    def missing(name):
-        raise importlib.metadata.PackageNotFoundError(name)
-
-    user.widget.askForFolder = lambda title: str(write_bruker(sagittal(), tmp_path / "1"))
+def test_a_readers_missing_package_is_asked_for_and_a_loaded_volume_needs_none(user, monkeypatch, tmp_path):
+    scan, asked = write_nifti(phantom().image, tmp_path / "neck.nii"), []
+    user.widget.actions.askForFile = lambda title: str(scan)
     with monkeypatch.context() as patch:
-        patch.setattr(importlib.metadata, "version", missing)
-        user.widget.scan.loadFolder.click()
-        assert "Agree to install it" in user.message and not user.logic.volume
+        patch.setitem(sys.modules, "nibabel", None)
+        user.widget.scan.loadFile.click()
+        assert "nibabel" in user.message and "Agree to install it" in user.message and not user.logic.volume
         user.detect()
+        user.logic.export(tmp_path / "out")
         assert user.names() == NAMES
-    user.widget.askForFolder = lambda title: str(tmp_path / "1")
-    user.widget.scan.loadFolder.click()
-    assert user.logic.image.shape == sagittal().shape
+
+        patch.setattr(slicer.packaging, "pip_ensure", lambda name, requester: (asked.append(name), patch.undo()))
+        user.widget.scan.loadFile.click()
+    assert len(asked) == 1 and user.logic.volume.GetName() == "neck.nii"
 
 
 def sample(name):

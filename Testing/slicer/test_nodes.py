@@ -51,9 +51,11 @@ def test_segments_come_back_from_their_node_unedited(labels, to_ras):
     )
     segmentation = Segmentation((labels, (labels > 0).astype("u1")), parts)
     for keep in ((), ("one",)):
-        node = segments.writeSegmentation(study, segmentation, keep)
+        segments.write(study, {"scan": segmentation}, keep)
+        node = study.find("Segmentation")
         for part in parts:
             assert np.array_equal(segments.maskOf(node, part.name, volume), segmentation.mask(part.name))
+        del study.scratch["checksums"]
         assert segments.checksums(study) == study.get(segments.WRITTEN)
     study.delete()
 

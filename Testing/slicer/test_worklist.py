@@ -29,7 +29,7 @@ def batch(finished_batch, user):
     out = finished_batch / "copy"
     shutil.rmtree(out, ignore_errors=True)
     shutil.copytree(finished_batch / "out", out)
-    user.widget.askForFolder = lambda title: str(out)
+    user.widget.actions.askForFolder = lambda title: str(out)
     user.widget.worklist.open.click()
     return out
 
@@ -61,7 +61,7 @@ def test_a_scan_that_cannot_be_read_can_be_excluded(user, batch):
     panel.flaggedOnly.checked = True
     panel.next.click()
     assert "b.nii" in user.message and not user.logic.volume
-    user.widget.decision.askForReason = lambda: "damaged file"
+    user.widget.actions.askForReason = lambda: "damaged file"
     user.widget.decision.exclude.click()
     assert summary(batch)[1]["excluded"] == "damaged file"
     assert not panel.next.enabled and not panel.previous.enabled
@@ -92,7 +92,7 @@ def test_a_saved_scene_keeps_its_place_in_the_list(user, batch, reopen_scene):
 
 
 def test_a_folder_that_is_no_batch_is_refused(user, tmp_path):
-    user.widget.askForFolder = lambda title: str(tmp_path)
+    user.widget.actions.askForFolder = lambda title: str(tmp_path)
     user.widget.worklist.open.click()
     assert str(tmp_path) in user.message and not user.widget.worklist.next.enabled
 
@@ -119,7 +119,7 @@ def test_a_scan_that_the_method_refuses_can_be_included_again(user, tmp_path):
     image = phantom().image
     (tmp_path / "blank.nii").write_bytes(nifti(np.ones(image.shape, np.float32), image.to_ras))
     cordseg.run_batch("cervical", [tmp_path / "blank.nii"], out := tmp_path / "out", jobs=1)
-    user.widget.askForFolder, user.widget.decision.askForReason = lambda title: str(out), lambda: "blank"
+    user.widget.actions.askForFolder, user.widget.actions.askForReason = lambda title: str(out), lambda: "blank"
     user.widget.worklist.open.click()
     for reason in ("blank", ""):
         user.widget.decision.exclude.click()

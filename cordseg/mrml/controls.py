@@ -1,36 +1,62 @@
 """Small pieces of a module's panel."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
 from typing import Any
 
-import ctk
 import qt
 from slicer.i18n import tr as _
 from slicer.i18n import translate
 
 from cordseg.parameters import BaseParameters, Spec
-from cordseg.result import Cell, Table
+from cordseg.result import Cell
 
-MOST_ROWS = 14
-"""A longer table scrolls."""
+LEAST_PAGE_HEIGHT = 130
 FINE_RANGE = 5
 """A parameter that goes no higher, such as a pixel size, needs more decimals."""
 Control = Any
 """A Qt widget or layout. PythonQt has no type stubs."""
 Bind = Callable[[Control, str, Callable[[], object]], None]
-"""`WorkflowWidget.on`."""
+"""`Actions.on`."""
 
 
-def section(layout: Control, title: str, collapsed: bool = False) -> tuple[Control, Control]:
-    """Add a collapsible section. Returns it, and its form layout."""
-    button = ctk.ctkCollapsibleButton()
-    button.text = title
-    form = qt.QFormLayout(button)
-    button.collapsed = collapsed
-    layout.addWidget(button)
-    return button, form
+def scrolling(inner: Control) -> Control:
+    """A frameless area that scrolls a widget up and down.
+
+    Wrapped labels belong in one: Slicer's panel lays itself out for a height that they had when it was last shown.
+    """
+    area = qt.QScrollArea()
+    area.setFrameShape(qt.QFrame.NoFrame)
+    area.setHorizontalScrollBarPolicy(qt.Qt.ScrollBarAlwaysOff)
+    area.widgetResizable = True
+    area.setWidget(inner)
+    return area
+
+
+class Pages:
+    """Tabs that take whatever height the panel has left."""
+
+    def __init__(self) -> None:
+        self.tabs = qt.QTabWidget()
+        self.tabs.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Ignored)
+        self.tabs.minimumHeight = LEAST_PAGE_HEIGHT
+        self._layouts: list[Control] = []
+
+    def add(self, title: str, form: bool = True) -> Control:
+        """Add a page, and return its layout: a form, or else a column."""
+        page = qt.QWidget()
+        layout = qt.QFormLayout(page) if form else qt.QVBoxLayout(page)
+        layout.setContentsMargins(4, 4, 4, 4)
+        layout.setSpacing(4)
+        if form:
+            layout.setFieldGrowthPolicy(qt.QFormLayout.AllNonFixedFieldsGrow)
+        self.tabs.addTab(scrolling(page), title)
+        self._layouts.append(layout)
+        return layout
+
+    def show(self, layout: Control) -> None:
+        self.tabs.currentIndex = [each is layout for each in self._layouts].index(True)
 
 
 def row(*controls: Control) -> Control:
@@ -38,20 +64,22 @@ def row(*controls: Control) -> Control:
     widget = qt.QWidget()
     layout = qt.QHBoxLayout(widget)
     layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(4)
     for control in controls:
         layout.addWidget(control)
     return widget
 
 
-def paragraph(text: str = "", bold: bool = False) -> Control:
+def paragraph(bold: bool = False) -> Control:
     """Wrapped text that can be copied. It is never read as markup, so it may hold users' words."""
-    label = qt.QLabel(text)
+    label = qt.QLabel()
     label.setTextFormat(qt.Qt.PlainText)
     label.wordWrap = True
     label.setTextInteractionFlags(qt.Qt.TextSelectableByMouse)
     font = qt.QFont(label.font)
     font.setBold(bold)
     label.setFont(font)
+    label.visible = False
     return label
 
 
@@ -74,57 +102,17 @@ def cellText(cell: Cell, decimals: int = 1) -> str:
     return "" if cell is None else str(cell)
 
 
-class TableView:
-    """Chosen columns of a result's table. `onRow` is called with the row that the user clicks or moves to."""
+class ParameterControls:
+    """A control for every field of a parameters dataclass, with the rare ones last."""
 
     def __init__(
-        self, columns: Mapping[str, str], on: Bind, onRow: Callable[[dict[str, Cell]], object], decimals: int = 1
+        self, form: Control, defaults: BaseParameters, on: Bind, change: Callable[..., object], but: Sequence[str] = ()
     ) -> None:
-        """`columns` maps each column's name to its heading."""
-        self._columns, self._decimals = columns, decimals
-        self.rows: Table = ()
-        self.table = qt.QTableWidget(0, len(columns))
-        self.table.setHorizontalHeaderLabels(list(columns.values()))
-        self.table.setEditTriggers(qt.QAbstractItemView.NoEditTriggers)
-        self.table.setSelectionBehavior(qt.QAbstractItemView.SelectRows)
-        self.table.setSelectionMode(qt.QAbstractItemView.SingleSelection)
-        self.table.horizontalHeader().setSectionResizeMode(qt.QHeaderView.Stretch)
-        self.table.verticalHeader().visible = False
-        self.table.verticalHeader().defaultSectionSize = self.table.verticalHeader().minimumSectionSize
-
-        def jump() -> None:
-            if self.table.currentRow() >= 0:
-                onRow(self.rows[self.table.currentRow()])
-
-        for signal in ("cellClicked(int,int)", "currentCellChanged(int,int,int,int)"):
-            on(self.table, signal, jump)
-
-    def show(self, rows: Table, bold: Callable[[dict[str, Cell]], bool] = lambda _cells: False) -> None:
-        if rows is self.rows:
-            return
-        self.rows = rows
-        self.table.rowCount = len(rows)
-        for number, cells in enumerate(rows):
-            font = qt.QFont(self.table.font)
-            font.setBold(bold(cells))
-            for column, name in enumerate(self._columns):
-                item = qt.QTableWidgetItem(cellText(cells[name], self._decimals))
-                item.setFont(font)
-                self.table.setItem(number, column, item)
-        heights = sum(self.table.rowHeight(number) for number in range(min(len(rows), MOST_ROWS)))
-        self.table.setFixedHeight(heights + self.table.horizontalHeader().sizeHint.height() + 2 * self.table.frameWidth)
-
-
-class ParameterControls:
-    """A control for every field of a parameters dataclass, with the rare ones folded away."""
-
-    def __init__(self, form: Control, defaults: BaseParameters, on: Bind, change: Callable[..., object]) -> None:
-        """`change` is called with the one field that the user changed, as a keyword."""
-        self._specs = defaults.specs()
+        """`change` is called with the one field that the user changed, as a keyword. `but` have controls elsewhere."""
+        self._specs = {name: spec for name, spec in defaults.specs().items() if name not in but}
         self.controls: dict[str, Control] = {}
         self._labels: dict[str, Control] = {}
-        rare = ctk.ctkCollapsibleButton()
-        rare.text = _("Rarely needed")
+        rare = qt.QGroupBox(_("Rarely needed"))
         rareForm = qt.QFormLayout(rare)
         for name, spec in self._specs.items():
             control, signal = _control(spec, getattr(defaults, name))
@@ -134,7 +122,6 @@ class ParameterControls:
             on(control, signal, partial(self._changed, name, change))
             self.controls[name], self._labels[name] = control, label
         if any(spec.rare for spec in self._specs.values()):
-            rare.collapsed = True
             form.addRow(rare)
         self._defaults = defaults
         self.show(defaults)

@@ -1,20 +1,21 @@
 """What both modules do when Slicer starts."""
 
 from collections.abc import Callable
-from typing import Any
 
 import slicer
 from slicer.i18n import translate
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
-from cordseg.image import Image
-from cordseg.mrml import views, volumes
-
-EXTENSION = "SpinalCordSeg"
+from cordseg.image import SCAN, Images
+from cordseg.mrml import views
+from cordseg.mrml.images import addImages
+from cordseg.mrml.keeper import SceneKeeper
+from cordseg.mrml.nodes import Node
+from cordseg.mrml.packages import EXTENSION
 
 
 class WorkflowModule(ScriptedLoadableModule):
-    def __init__(self, parent: Any) -> None:
+    def __init__(self, parent: Node) -> None:
         super().__init__(parent)
         parent.categories = [translate("qSlicerAbstractCoreModule", "Segmentation")]
         # A dependency loads early, and the first reader to load wins a tie for a file. Naming Segmentations here would
@@ -28,13 +29,13 @@ class WorkflowModule(ScriptedLoadableModule):
 
     def onStartupCompleted(self) -> None:
         views.registerLayouts()
-        views.MarksKeeper.start()
+        SceneKeeper.start()
         self.registerSamples()
 
     def registerSamples(self) -> None:
         raise NotImplementedError
 
-    def registerSample(self, name: str, thumbnail: str, **source: Any) -> None:
+    def registerSample(self, name: str, thumbnail: str, **source: object) -> None:
         """List a scan in Sample Data. `thumbnail` is a file in the module's Resources/Icons."""
         import SampleData
 
@@ -46,11 +47,11 @@ class WorkflowModule(ScriptedLoadableModule):
             **source,
         )
 
-    def registerPhantom(self, name: str, thumbnail: str, make_image: Callable[[], Image]) -> None:
+    def registerPhantom(self, name: str, thumbnail: str, makeImages: Callable[[], Images]) -> None:
         """List a phantom in Sample Data. It is made on the spot."""
 
-        def make(_source: Any) -> volumes.Node:
-            volume = volumes.addVolume(make_image(), name)
+        def make(_source: object) -> Node:
+            volume = addImages(makeImages(), name)[SCAN][0]
             slicer.util.setSliceViewerLayers(background=volume, fit=True)
             return volume
 

@@ -1,27 +1,32 @@
-"""The one package that Slicer does not bundle and that the modules may need."""
+"""The readers' libraries that Slicer does not bundle."""
 
-from importlib import import_module
-from pathlib import Path
+from collections.abc import Callable
+from importlib import import_module, invalidate_caches
 from subprocess import CalledProcessError
+from typing import TypeVar
 
 from slicer.i18n import tr as _
 
 from cordseg.errors import RefusedError
-from cordseg.io.formats import Format, identify
-from cordseg.io.guards import parsing
-from cordseg.mrml.module import EXTENSION
+from cordseg.io.packages import MissingPackageError
 
-BRUKER_READER = "brukerapi>=0.4.6"
+EXTENSION = "SpinalCordSeg"
+T = TypeVar("T")
 
 
-def ensureReader(scan: Path) -> None:
-    """Install the library that reads a Bruker scan, if this is one, it is missing and the user agrees."""
-    with parsing(scan):
-        if identify(scan)[0] is not Format.BRUKER:
-            return
-    try:
-        import_module("slicer.packaging").pip_ensure(BRUKER_READER, requester=EXTENSION)
-    except (RuntimeError, CalledProcessError):
-        raise RefusedError(
-            _("This scan is Bruker's, and reading it needs brukerapi. Agree to install it, with the network on.")
-        ) from None
+def withPackages(action: Callable[[], T]) -> T:
+    """Run an action. Each package that it turns out to need is installed, if the user agrees."""
+    tried = set()
+    while True:
+        try:
+            return action()
+        except MissingPackageError as missing:
+            if missing.requirement in tried:
+                raise
+            tried.add(missing.requirement)
+            try:
+                import_module("slicer.packaging").pip_ensure(missing.requirement, requester=EXTENSION)
+            except (RuntimeError, CalledProcessError):
+                sentence = _("This needs the Python package {name}. Agree to install it, with the network on.")
+                raise RefusedError(sentence.format(name=missing.requirement)) from None
+            invalidate_caches()

@@ -1,7 +1,7 @@
-"""A study's segmentation node. A segment's ID is its name in the result, so users may rename it."""
+"""A study's segmentation nodes, one for each grid. A segment's ID is its name in the result, so users may rename it."""
 
 import zlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import slicer
@@ -11,18 +11,42 @@ from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
 from cordseg.errors import RefusedError
 from cordseg.grids import bounding_box
-from cordseg.mrml.study import Study, removeNode
-from cordseg.mrml.volumes import Node, ijkToRas
-from cordseg.result import Segmentation
+from cordseg.image import SCAN
+from cordseg.mrml import editor
+from cordseg.mrml.nodes import Node
+from cordseg.mrml.study import Study
+from cordseg.mrml.volumes import ijkToRas
+from cordseg.result import Segment, Segmentation
 
 SEGMENTATION = "Segmentation"
-"""The node's role."""
-EDITOR = "SegmentEditor"
-"""Slicer's module, and the tag of its settings."""
+"""The role of the scan's node. Another grid's is `Segmentation.` and the grid's name."""
 FILL_OPACITY = 0.2
 LABEL_MAP = slicer.vtkSegmentationConverter.GetSegmentationBinaryLabelmapRepresentationName()
+SURFACE = slicer.vtkSegmentationConverter.GetSegmentationClosedSurfaceRepresentationName()
 WRITTEN = "WrittenSegments"
 """The key of each segment's checksum when it was last written or measured. A segment that differs has been edited."""
+
+
+def key(grid: str, name: str) -> str:
+    """What tells a segment from those of its name on other grids: `Spinal cord`, or `axial-2: Spinal cord`."""
+    return name if grid == SCAN else f"{grid}: {name}"
+
+
+def gridAndName(segmentKey: str) -> tuple[str, str]:
+    grid, _colon, name = segmentKey.rpartition(": ")
+    return grid or SCAN, name
+
+
+def role(grid: str) -> str:
+    return SEGMENTATION if grid == SCAN else f"{SEGMENTATION}.{grid}"
+
+
+def nodes(study: Study) -> dict[str, Node]:
+    """Those that there are, by grid."""
+    return {grid: node for grid in study.grids if (node := study.find(role(grid)))}
+
+
+# Reading
 
 
 def maskOf(segmentation: Node, segmentId: str, volume: Node) -> np.ndarray:
@@ -51,15 +75,43 @@ def maskOf(segmentation: Node, segmentId: str, volume: Node) -> np.ndarray:
     return mask
 
 
+def maskByKey(study: Study, segmentKey: str) -> np.ndarray:
+    grid, name = gridAndName(segmentKey)
+    return maskOf(study.find(role(grid)), name, study.grids[grid])
+
+
 def checksum(mask: np.ndarray) -> int:
     return zlib.crc32(np.packbits(mask.T).data)
 
 
+def _stamps(study: Study) -> dict[str, tuple[object, ...]]:
+    """For each segment that we wrote and that is still there, what changes whenever its voxels do."""
+    found = nodes(study)
+    stamps: dict[str, tuple[object, ...]] = {}
+    for each in study.get(WRITTEN, {}):
+        grid, name = gridAndName(each)
+        if grid in found and (segment := found[grid].GetSegmentation().GetSegment(name)):
+            source = segment.GetRepresentation(found[grid].GetSegmentation().GetSourceRepresentationName())
+            stamps[each] = (source and source.GetMTime(), ijkToRas(study.grids[grid]).tobytes())
+    return stamps
+
+
 def checksums(study: Study) -> dict[str, int]:
-    """Of those segments that we wrote and that are still there."""
-    node = study.find(SEGMENTATION)
-    names = [name for name in study.get(WRITTEN, {}) if node and node.GetSegmentation().GetSegment(name)]
-    return {name: checksum(maskOf(node, name, study.volume)) for name in names}
+    """Of those segments that we wrote and that are still there, by key."""
+    known, stamps = study.scratch.setdefault("checksums", {}), _stamps(study)
+    for each, stamp in stamps.items():
+        if each not in known or known[each][0] != stamp:
+            known[each] = (stamp, checksum(maskByKey(study, each)))
+    return {each: known[each][1] for each in stamps}
+
+
+def edited(study: Study) -> list[str]:
+    """The keys of the segments that a user has changed since they were last written or measured."""
+    written = study.get(WRITTEN, {})
+    return [each for each, now in checksums(study).items() if now != written[each]]
+
+
+# Writing
 
 
 def setWritten(study: Study, written: Mapping[str, int | None]) -> None:
@@ -67,80 +119,84 @@ def setWritten(study: Study, written: Mapping[str, int | None]) -> None:
     study.set(WRITTEN, {**study.get(WRITTEN, {}), **written})
 
 
-def changeStamp(study: Study) -> tuple[int, ...]:
-    """Changes whenever the segments' voxels do, and costs nothing to work out."""
-    node = study.find(SEGMENTATION)
-    if not node:
-        return ()
-    segments = node.GetSegmentation()
-    source = segments.GetSourceRepresentationName()
-    sources = (segments.GetSegment(name).GetRepresentation(source) for name in segments.GetSegmentIDs())
-    return tuple(each.GetMTime() for each in sources if each)
+def setVisible(study: Study, visible: bool) -> None:
+    for node in nodes(study).values():
+        node.SetDisplayVisibility(visible)
 
 
-def writeSegmentation(study: Study, segmentation: Segmentation, keep: Collection[str]) -> Node:
-    """Replace the segments that we wrote before, except those in `keep`. Those that a user added stay too."""
-    node = study.output(SEGMENTATION, "vtkMRMLSegmentationNode", _("segments"))
-    segments, display, before = node.GetSegmentation(), node.GetDisplayNode(), study.get(WRITTEN, {})
+def release(study: Study, grids: Collection[str] | None = None) -> None:
+    """Leave the nodes of these grids, or of all, in the scene as the user's own."""
+    grids = list(study.grids) if grids is None else grids
+    for grid in grids:
+        study.release(role(grid))
+    study.set(WRITTEN, {each: own for each, own in study.get(WRITTEN, {}).items() if gridAndName(each)[0] not in grids})
+
+
+def write(study: Study, segmentations: Mapping[str, Segmentation], keep: Collection[str]) -> None:
+    """Replace the segments that we wrote before, except those whose keys are in `keep`. A user's own stay too."""
+    before, now = study.get(WRITTEN, {}), checksums(study)
+    written, held = {each: before[each] for each in keep}, {each: now[each] for each in keep}
+    for grid, segmentation in segmentations.items():
+        ours = {gridAndName(each)[1]: own for each, own in now.items() if gridAndName(each)[0] == grid}
+        kept = {name for name in ours if key(grid, name) in keep}
+        new = _writeGrid(study, grid, segmentation, ours, kept)
+        written |= {key(grid, name): own for name, own in new.items()}
+    study.set(WRITTEN, written)
+    study.scratch["checksums"] = {each: (stamp, (written | held)[each]) for each, stamp in _stamps(study).items()}
+
+
+def _writeGrid(
+    study: Study, grid: str, segmentation: Segmentation, ours: Mapping[str, int], kept: Collection[str]
+) -> dict[str, int]:
+    """`ours` are the checksums of our segments in the node now. Returns those of the new ones."""
+    title, volume = _("segments") if grid == SCAN else f"{grid} " + _("segments"), study.grids[grid]
+    node = study.output(role(grid), "vtkMRMLSegmentationNode", title, saved=True, grid=grid)
+    segments, display = node.GetSegmentation(), node.GetDisplayNode()
     if not segments.GetNumberOfSegments():
         display.SetOpacity2DFill(FILL_OPACITY)
-    hidden = {name for name in before if segments.GetSegment(name) and not display.GetSegmentVisibility(name)}
-    written = {name: before[name] for name in keep}
+    new = [each for each in segmentation.segments if each.name not in kept]
+    written = {each.name: checksum(segmentation.layers[each.layer] == each.value) for each in new}
+    layers = {each.layer for each in new if written[each.name] != ours.get(each.name)}
+    changed = [each for each in new if each.layer in layers]
+    gone = [name for name in ours if name not in kept and name not in written]
+    if not (changed or gone):
+        return written
+    hidden = [name for name in ours if not display.GetSegmentVisibility(name)]
+    shownIn3d = segments.GetNumberOfSegments() and segments.ContainsRepresentation(SURFACE)
     with slicer.util.NodeModify(node):
-        node.SetReferenceImageGeometryParameterFromVolumeNode(study.volume)
-        for name in before.keys() - written.keys():
+        source = node.GetNodeReference(node.GetReferenceImageGeometryReferenceRole())
+        node.SetReferenceImageGeometryParameterFromVolumeNode(volume)
+        editor.setSource(node, source or volume)
+        for name in (*gone, *(each.name for each in changed)):
             if segments.GetSegment(name):
                 segments.RemoveSegment(name)
-        for number, layer in enumerate(segmentation.layers):
-            new = [each for each in segmentation.segments if each.layer == number and each.name not in keep]
-            wanted = np.zeros(256, np.uint8)
-            wanted[[each.value for each in new]] = [each.value for each in new]
-            labels = labelMap(layer, wanted, ijkToRas(study.volume))
-            for each in new:
-                segment = slicer.vtkSegment()
-                segment.SetName(each.name)
-                segment.SetColor(*np.divide(each.colour, 255))
-                segment.SetLabelValue(each.value)
-                segment.SetTag(slicer.vtkSegment.GetTerminologyEntryTagName(), each.coding.slicer_entry)
-                segment.AddRepresentation(LABEL_MAP, labels)
-                segments.AddSegment(segment, each.name)
-                written[each.name] = checksum(layer == each.value)
-    for name in hidden & written.keys():
+        addSegments(node, segmentation.layers, changed, ijkToRas(volume))
+        for index, each in enumerate(each for each in segmentation.segments if segments.GetSegment(each.name)):
+            if segments.GetSegmentIndex(each.name) != index:
+                segments.SetSegmentIndex(each.name, index)
+        if shownIn3d:
+            node.CreateClosedSurfaceRepresentation()
+    for name in written.keys() & hidden:
         display.SetSegmentVisibility(name, False)
-    study.set(WRITTEN, written)
-    if written != before:
-        clearEditorHistory(node)
-    return node
+    editor.clearHistory(node)
+    return written
 
 
-def clearEditorHistory(segmentation: Node) -> None:
-    """Segment Editor's Undo restores every segment, so a step from before our change would pass for a user's edit.
-
-    An editor drops its steps only when it is given another segmentation; None does not do it.
-    """
-    for editor in slicer.util.getNodesByClass("vtkMRMLSegmentEditorNode"):
-        if editor.GetSegmentationNode() is segmentation:
-            source, selected = editor.GetSourceVolumeNode(), editor.GetSelectedSegmentID()
-            blank = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode")
-            editor.SetAndObserveSegmentationNode(blank)
-            editor.SetAndObserveSegmentationNode(segmentation)
-            removeNode(blank)
-            editor.SetAndObserveSourceVolumeNode(source)
-            if selected and segmentation.GetSegmentation().GetSegment(selected):
-                editor.SetSelectedSegmentID(selected)
-
-
-def prepareEditor(segmentation: Node) -> None:
-    """Segment Editor would otherwise open the scene's first segmentation, and let a stroke erase the other segments."""
-    editor = slicer.mrmlScene.GetSingletonNode(EDITOR, "vtkMRMLSegmentEditorNode")
-    if not editor:
-        editor = slicer.vtkMRMLSegmentEditorNode()
-        editor.SetSingletonTag(EDITOR)
-        slicer.mrmlScene.AddNode(editor)
-    editor.SetAndObserveSegmentationNode(segmentation)
-    reference = segmentation.GetNodeReference(segmentation.GetReferenceImageGeometryReferenceRole())
-    editor.SetAndObserveSourceVolumeNode(reference)
-    editor.SetOverwriteMode(editor.OverwriteNone)
+def addSegments(node: Node, layers: Sequence[np.ndarray], new: Sequence[Segment], toRas: np.ndarray) -> None:
+    """Those of one layer share a label map."""
+    for number in sorted({each.layer for each in new}):
+        own = [each for each in new if each.layer == number]
+        wanted = np.zeros(256, np.uint8)
+        wanted[[each.value for each in own]] = [each.value for each in own]
+        labels = labelMap(layers[number], wanted, toRas)
+        for each in own:
+            segment = slicer.vtkSegment()
+            segment.SetName(each.name)
+            segment.SetColor(*np.divide(each.colour, 255))
+            segment.SetLabelValue(each.value)
+            segment.SetTag(slicer.vtkSegment.GetTerminologyEntryTagName(), each.coding.slicer_entry)
+            segment.AddRepresentation(LABEL_MAP, labels)
+            node.GetSegmentation().AddSegment(segment, each.name)
 
 
 def labelMap(layer: np.ndarray, wanted: np.ndarray, toRas: np.ndarray) -> Node:

@@ -1,41 +1,33 @@
-"""A study's table and plot nodes."""
+"""A study's table nodes. A table's role is `Table.` and its name in the result."""
 
 import math
-from collections.abc import Mapping
-from typing import NamedTuple
 
 import slicer
 import vtk
-from slicer.i18n import tr as _
 
 from cordseg.mrml.study import Study
-from cordseg.mrml.volumes import Node
 from cordseg.result import Result, Table
-
-CHART = "Chart"
-"""The chart's role. A table's is `Table.` and its name in the result."""
-
-
-class Line(NamedTuple):
-    """One line of a plot."""
-
-    column: str
-    title: str
-    colour: tuple[int, int, int]
 
 
 def writeTables(study: Study, result: Result) -> None:
-    """A node for each of the result's tables, and one for its summary and its state of review."""
+    """A node for each table, and one for the summary. Those that a person confirmed stay as they are."""
+    before = study.find("Table.summary")
+    settled = result.corrections.confirmed and before and before.GetNumberOfRows() and before.GetCellText(1, 1) == "yes"
     review = {"status": result.status, "confirmed": "yes" if result.corrections.confirmed else "no"}
     figures = {**review, "excluded": result.corrections.excluded, **result.summary}
     summary: Table = tuple(
         {"name": name, "value": f"{value:.6g}" if isinstance(value, float) else "" if value is None else str(value)}
         for name, value in figures.items()
     )
+    if not settled:
+        gone = (role for role in study.roles() if role.startswith("Table.") and role != "Table.summary")
+        study.remove(*(role for role in gone if role.removeprefix("Table.") not in result.tables))
     for name, rows in {**result.tables, "summary": summary}.items():
-        node = study.output(f"Table.{name}", "vtkMRMLTableNode", name.replace("_", " "))
+        if settled and study.find(f"Table.{name}"):
+            continue
+        node = study.output(f"Table.{name}", "vtkMRMLTableNode", name.replace("_", " "), saved=True)
         with slicer.util.NodeModify(node):
-            node.SetAndObserveTable(_table(rows))
+            node.SetAndObserveTable(tableOf(rows))
             node.SetUseColumnTitleAsColumnHeader(True)
             node.SetLocked(True)
 
@@ -48,7 +40,7 @@ def emptyTables(study: Study) -> None:
             node.Modified()
 
 
-def _table(rows: Table) -> vtk.vtkTable:
+def tableOf(rows: Table) -> vtk.vtkTable:
     table = vtk.vtkTable()
     for name in rows[0] if rows else ():
         cells = [row[name] for row in rows]
@@ -59,26 +51,3 @@ def _table(rows: Table) -> vtk.vtkTable:
             column.InsertNextValue(("" if text else math.nan) if cell is None else str(cell) if text else cell)
         table.AddColumn(column)
     return table
-
-
-def writePlot(study: Study, table: str, x: str, lines: list[Line], titles: Mapping[str, str], label: str = "") -> Node:
-    """Plot columns of a table that `writeTables` wrote. `titles` has `chart`, `x` and `y`; `label` names the points."""
-    chart = study.output(CHART, "vtkMRMLPlotChartNode", _("plot"))
-    with slicer.util.NodeModify(chart):
-        chart.SetTitle(f"{study.volume.GetName()}: {titles['chart']}")
-        chart.SetXAxisTitle(titles["x"])
-        chart.SetYAxisTitle(titles["y"])
-        for line in lines:
-            series = study.output(f"Series.{line.column}", "vtkMRMLPlotSeriesNode", line.title)
-            with slicer.util.NodeModify(series):
-                series.SetName(line.title)
-                series.SetPlotType(series.PlotTypeScatter)
-                series.SetMarkerStyle(series.MarkerStyleNone)
-                series.SetColor(*(part / 255 for part in line.colour))
-                series.SetAndObserveTableNodeID(study.find(f"Table.{table}").GetID())
-                series.SetXColumnName(x)
-                series.SetYColumnName(line.column)
-                series.SetLabelColumnName(label)
-            if not chart.HasPlotSeriesNodeID(series.GetID()):
-                chart.AddAndObservePlotSeriesNodeID(series.GetID())
-    return chart

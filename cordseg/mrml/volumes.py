@@ -6,7 +6,7 @@ transform changes where results are shown, and never what is measured.
 
 import json
 import zlib
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,9 +19,7 @@ from cordseg.errors import RefusedError
 from cordseg.image import DiffusionImage, Image
 from cordseg.io.gradients import rotated
 from cordseg.io.stored import finite
-
-Node = Any
-"""An MRML node. Slicer's classes have no type stubs."""
+from cordseg.mrml.nodes import Node, freeName, inMemory
 
 READING = "cordseg.Reading"
 """The attribute that holds what our readers know of a scan and a volume node has no place for."""
@@ -36,44 +34,38 @@ def ijkToRas(volume: Node) -> np.ndarray:
     return slicer.util.arrayFromVTKMatrix(matrix)
 
 
-def toWorld(node: Node, points: Any) -> np.ndarray:
-    """Where points of shape (n, 3), in a node's own coordinates, are shown."""
-    world = np.zeros((len(points), 3))
-    for point, shown in zip(points, world, strict=True):
-        node.TransformPointToWorld(point, shown)
-    return world
-
-
-def fromWorld(node: Node, point: Any) -> np.ndarray:
-    own = np.zeros(3)
-    node.TransformPointFromWorld(point, own)
-    return own
-
-
 def readingOf(volume: Node) -> dict[str, Any]:
-    return json.loads(volume.GetAttribute(READING) or "{}")
+    """What our readers said of a volume. Empty if they did not read it."""
+    return json.loads(volume.GetAttribute(READING) or "{}") | inMemory(volume).get(READING, {})
 
 
 def voxelChecksum(image: Image) -> list[int]:
     return [*image.voxels.shape, zlib.crc32(np.ascontiguousarray(image.voxels.swapaxes(0, 2)).data)]
 
 
-def fileOf(volume: Node, image: Image) -> tuple[Path | None, dict[str, Any]]:
-    """The path and the options that our readers read a volume with, unless it has since been changed or has gone."""
+def isAsRead(volume: Node, image: Image) -> bool:
+    """Whether `image`, which is the volume's, has not been changed or moved since our readers read it."""
     reading = readingOf(volume)
-    if (
-        "path" in reading
-        and Path(reading["path"]).exists()
-        and reading["voxels"] == voxelChecksum(image)
+    return (
+        reading.get("voxels") == voxelChecksum(image)
         and np.allclose(reading.get("bMatrices", 0), getattr(image, "b_matrices", 0))
         and np.allclose(reading["toRas"], image.to_ras, rtol=0, atol=SAME_PLACE_MM)
-    ):
-        return Path(reading["path"]), reading["options"]
-    return None, {}
+    )
+
+
+def changeStamp(volume: Node) -> tuple[object, ...]:
+    """Changes whenever `imageFromVolume` would give another image, and costs nothing to work out."""
+    data, origin = volume.GetImageData(), inMemory(volume).get(READING, {}).get("origin")
+    return volume, data and data.GetMTime(), ijkToRas(volume).tobytes(), _weighting(volume), id(origin)
 
 
 def imageFromVolume(volume: Node) -> Image:
-    """A copy of a scalar or diffusion-weighted volume."""
+    """A copy of a scalar or diffusion-weighted volume. It has its origin as long as it is as it was read."""
+    image, origin = _copyOf(volume), readingOf(volume).get("origin")
+    return replace(image, origin=origin) if origin and isAsRead(volume, image) else image
+
+
+def _copyOf(volume: Node) -> Image:
     if not volume.GetImageData() or not volume.GetImageData().GetPointData().GetScalars():
         raise RefusedError(_("This volume is empty. Choose another."))
     reading = readingOf(volume)
@@ -102,7 +94,7 @@ def _turned(bMatrices: np.ndarray, volume: Node) -> np.ndarray:
     return bMatrices if np.allclose(before, now, atol=1e-5) else rotated(bMatrices, now @ np.linalg.inv(before))
 
 
-def weighting(volume: Node) -> bytes:
+def _weighting(volume: Node) -> bytes:
     """Changes whenever a diffusion volume's b-values, gradients or measurement frame do."""
     if not volume.IsA(DIFFUSION_VOLUME):
         return b""
@@ -133,23 +125,34 @@ def _principal(bMatrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.trace(bMatrices, axis1=1, axis2=2), np.linalg.eigh(bMatrices)[1][:, :, -1]
 
 
-def addVolume(image: Image, name: str, **reading: Any) -> Node:
-    """A new node from which `imageFromVolume` gives the same image. Further keywords are kept for `readingOf`."""
-    diffusion = isinstance(image, DiffusionImage)
-    kind = DIFFUSION_VOLUME if diffusion else "vtkMRMLScalarVolumeNode"
-    volume = slicer.mrmlScene.AddNewNodeByClass(kind, slicer.mrmlScene.GenerateUniqueName(name))
-    reading |= {"warnings": image.warnings, "source": image.source, "facingKnown": image.facing_known}
+def addVolume(image: Image, name: str) -> Node:
+    """A new node from which `imageFromVolume` gives the same image."""
+    kind = DIFFUSION_VOLUME if isinstance(image, DiffusionImage) else "vtkMRMLScalarVolumeNode"
+    volume = slicer.mrmlScene.AddNewNodeByClass(kind, freeName(name))
     if isinstance(image, DiffusionImage):
-        reading |= {"bMatrices": image.b_matrices.tolist(), "axes": image.to_ras[:3, :3].tolist()}
         volume.SetNumberOfGradients(len(image.b_matrices))
         for number, (b, direction) in enumerate(zip(*_principal(image.b_matrices), strict=True)):
             volume.SetBValue(number, b)
             volume.SetDiffusionGradient(number, direction * (b > 0))
-    if "path" in reading:
-        reading |= {"voxels": voxelChecksum(image), "toRas": image.to_ras.tolist()}
-    volume.SetAttribute(READING, json.dumps(reading, default=str))
     updateVolume(volume, image.voxels, image.to_ras)
+    setReading(volume, image)
     return volume
+
+
+def setReading(volume: Node, image: Image) -> None:
+    """Keep all of an image that its volume has no place for. The origin stays in memory."""
+    reading: dict[str, Any] = {"warnings": image.warnings, "source": image.source, "facingKnown": image.facing_known}
+    if isinstance(image, DiffusionImage):
+        reading |= {"bMatrices": image.b_matrices.tolist(), "axes": image.to_ras[:3, :3].tolist()}
+    addToReading(volume, **reading, voxels=voxelChecksum(image), toRas=image.to_ras.tolist())
+    addToReading(volume, saved=False, origin=image.origin)
+
+
+def addToReading(volume: Node, saved: bool = True, **values: object) -> None:
+    if saved:
+        volume.SetAttribute(READING, json.dumps(json.loads(volume.GetAttribute(READING) or "{}") | values, default=str))
+    else:
+        inMemory(volume).setdefault(READING, {}).update(values)
 
 
 def updateVolume(volume: Node, voxels: np.ndarray, toRas: np.ndarray) -> None:
@@ -161,7 +164,8 @@ def updateVolume(volume: Node, voxels: np.ndarray, toRas: np.ndarray) -> None:
     volume.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(toRas))
     slicer.util.updateVolumeFromArray(volume, voxels.swapaxes(0, 2))
     volume.CreateDefaultDisplayNodes()
-    keepSliceOrder(volume)
+    if volume.GetSaveWithScene():
+        keepSliceOrder(volume)
 
 
 def keepSliceOrder(volume: Node) -> None:

@@ -1,9 +1,9 @@
-"""The part of a module's panel that is the same for both workflows, and its life cycle."""
+"""The part of a module's panel that is the same for every workflow, and its life cycle."""
 
+import re
 import sys
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar, Generic, TypeVar
 
 import qt
 import slicer
@@ -12,112 +12,144 @@ from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleWidget
 from slicer.util import VTKObservationMixin
 
-from cordseg.errors import RefusedError
-from cordseg.mrml import segments, views
-from cordseg.mrml.controls import Control, ParameterControls, paragraph, say, section
-from cordseg.mrml.logic import WorkflowLogic
-from cordseg.mrml.panels import DecisionPanel, ScanPanel, WorklistPanel
-from cordseg.parameters import BaseParameters
+from cordseg.mrml import editor, plots, segments, views
+from cordseg.mrml.actions import Action, Actions
+from cordseg.mrml.controls import Control, Pages, ParameterControls, row
+from cordseg.mrml.keeper import SceneKeeper
+from cordseg.mrml.nodes import Node
+from cordseg.mrml.notes import Notes
+from cordseg.mrml.panels import AnyLogic, DecisionPanel, ScanPanel, WorklistPanel
+from cordseg.mrml.sharing import SharePanel
 
-STATUS_MS = 10_000
+L = TypeVar("L", bound=AnyLogic)
+Observation = tuple[Node, int, Callable[..., None]]
+"""A node, one of its events, and the method that it calls."""
+TALL_WINDOW = 1000
+"""In pixels. A lower window has no room for both our table and Slicer's Data Probe."""
 
 
-class WorkflowWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
-    """Controls call the Logic through `act`, and `refresh` sets every control from the Logic. Neither holds state."""
+class WorkflowWidget(ScriptedLoadableModuleWidget, VTKObservationMixin, Generic[L]):
+    """From the top: the scan, the decisions, the notes, and pages for all else."""
 
-    logicClass: ClassVar[type[WorkflowLogic]]
-    readerOptions: ClassVar[type[BaseParameters]]
+    logicClass: type[L]
     volumeClasses: ClassVar[tuple[str, ...]]
+    places: ClassVar[re.Pattern[str]]
+    """Finds the places that a finding or a warning names."""
+    ownParameters: ClassVar[tuple[str, ...]] = ()
+    """Those that the module has controls of its own for."""
+    hiddenOptions: ClassVar[tuple[str, ...]] = ()
+    """Those of the reader that are for the command line alone."""
 
-    def __init__(self, parent: Any = None) -> None:
+    def __init__(self, parent: Control = None) -> None:
         VTKObservationMixin.__init__(self)
-        self._connections: list[tuple[Control, str, Callable[..., object]]] = []
-        self._busy = self.entered = self.dragging = False
-        self._observed: list[Any] = []
+        self.entered = self.dragging = False
+        self._observed: list[Observation] = []
+        self._presented: Node = None
+        self._foldedProbe: Control = None
         ScriptedLoadableModuleWidget.__init__(self, parent)  # last, because it may call `setup`
 
     # For the modules to fill in
 
     def build(self) -> None:
-        """Add the module's own controls: to `self.scan.form`, and as sections of `self.layout`.
-
-        The widgets of `self.decision` are the module's to place.
-        """
+        """Add the module's own controls: to `self.topRow`, to `self.scanPage`, and as `self.pages`."""
         raise NotImplementedError
 
-    def refreshOwn(self) -> None:
-        """Set those controls from the Logic."""
+    def refreshOwn(self) -> str:
+        """Set those controls from the Logic. Returns what the user should do next, if that needs saying."""
         raise NotImplementedError
 
     def showScan(self) -> None:
-        """Arrange the views for the chosen volume. It is already their background."""
+        """Arrange the views and the pages for the chosen volume."""
+        raise NotImplementedError
 
-    def load(self, path: str, options: dict[str, Any]) -> None:
-        self.logic.load(path, **options)
+    def showPlace(self, place: str) -> None:
+        """Turn the views to a place that `places` found, or to that of the warning with this index."""
+        raise NotImplementedError
 
     def catchUp(self) -> None:
         """Take in what was changed outside the panel. A marker may still be `dragging`."""
         raise NotImplementedError
 
-    def onConfirm(self) -> None:
-        self.logic.confirm()
+    def load(self, path: str, options: dict[str, object]) -> None:
+        self.logic.load(path, **options)
+
+    def onEdit(self) -> None:
+        self.logic.prepareEditor()
+        slicer.util.selectModule(editor.EDITOR)
 
     # Life cycle
 
     def setup(self) -> None:
         ScriptedLoadableModuleWidget.setup(self)
         views.registerLayouts()
-        views.MarksKeeper.start()
-        self.logic: Any = self.logicClass()
-        self._busy = True
+        SceneKeeper.start()
+        self.logic = self.logicClass()
+        self.actions = Actions(self.parent, self.refresh)
         self._timer = qt.QTimer()
         self._timer.setSingleShot(True)
-        self.connect(self._timer, "timeout()", self._onTimer)
-
-        self.worklist = WorklistPanel(self)
-        self.scan = ScanPanel(self)
-        self.message = paragraph(bold=True)
-        self.message.setFrameShape(qt.QFrame.StyledPanel)
-        self.message.margin = 6
-        self.message.visible = False
-        self.layout.addWidget(self.message)
-        self.decision = DecisionPanel(self)
-        self.build()
-        _section, form = section(self.layout, _("Parameters"), collapsed=True)
-        self.parameters = ParameterControls(form, self.logic.workflow.parameters(), self.on, self.logic.setParameters)
-        self.layout.addStretch(1)
-
+        self.actions.connect(self._timer, "timeout()", self._onTimer)
+        with self.actions.quietly():
+            self._layOut()
         scene = slicer.mrmlScene
         self.addObserver(scene, scene.StartCloseEvent, self._onSceneClosing)
         for event in (scene.EndBatchProcessEvent, scene.NodeRemovedEvent):
             self.addObserver(scene, event, self.schedule)
-        self._busy = False
         self.refresh()
         self.schedule()
 
-    def enter(self) -> None:
-        def chooseShownVolume() -> None:
-            shown = [each.GetBackgroundVolumeID() for each in views.allLayers()]
-            volume = next(map(slicer.mrmlScene.GetNodeByID, filter(None, shown)), None)
-            if not self.logic.volume and volume and volume.GetClassName() in self.volumeClasses:
-                self.logic.setVolume(volume)
-            self.catchUp()
+    def _layOut(self) -> None:
+        actions, logic = self.actions, self.logic
+        self.scan = ScanPanel(actions, logic, self.present, self.volumeClasses, self.load, self.hiddenOptions)
+        self.worklist = WorklistPanel(actions, logic, self.present)
+        self.decision = DecisionPanel(actions, logic, self.onEdit)
+        self.notes = Notes(actions, self.places, self.showPlace)
+        self.topRow = row(qt.QLabel(_("Volume:")), self.scan.selector)
+        self.topRow.layout().setStretch(1, 1)
+        self.pages = Pages()
+        self.scanPage = self.pages.add(_("Scan"))
+        for control in (self.scan.buttons, self.scan.optionsBox, self.worklist.buttons):
+            self.scanPage.addRow(control)
+        self.build()
+        self.share = SharePanel(self.pages.add(_("Share")), actions, logic)
+        page, defaults = self.pages.add(_("Parameters")), logic.workflow.parameters()
+        self.parameters = ParameterControls(page, defaults, actions.on, logic.setParameters, self.ownParameters)
+        self.layout.setSpacing(4)
+        for control in (self.topRow, self.worklist.bar, self.decision.buttons, self.notes.area):
+            self.layout.addWidget(control)
+        self.layout.addWidget(self.pages.tabs, 1)
 
+    def enter(self) -> None:
         self.entered = True
-        self.act(chooseShownVolume, keepMessage=True)
+        self._foldDataProbe()
+        self.actions.act(lambda: self.present(self._takeShownVolume), keepMessage=True)
+
+    def _takeShownVolume(self) -> None:
+        logic = self.logic
+        shown = [each.GetBackgroundVolumeID() for each in views.allLayers()]
+        if volume := next(map(slicer.mrmlScene.GetNodeByID, filter(None, shown)), None):
+            logic.preselect(volume)
+            if not logic.volume and volume.GetClassName() in self.volumeClasses:
+                logic.setVolume(volume)
+        self.catchUp()
+
+    def _foldDataProbe(self) -> None:
+        window = slicer.util.mainWindow()
+        if window and window.height < TALL_WINDOW:
+            for probe in slicer.util.findChildren(window, "DataProbeCollapsibleWidget"):
+                if not probe.collapsed:
+                    probe.collapsed, self._foldedProbe = True, probe
 
     def exit(self) -> None:
         """The markers go on working while another module is open."""
         self.entered = False
-        self.act(self.catchUp, keepMessage=True)
+        if self._foldedProbe:
+            self._foldedProbe.collapsed, self._foldedProbe = False, None
+        self.actions.act(self.catchUp, keepMessage=True)
 
     def cleanup(self) -> None:
-        self._busy = True  # for good
         self._timer.stop()
         self.removeObservers()
-        for control, signal, slot in self._connections:
-            control.disconnect(signal, slot)
-        self._connections.clear()
+        self.actions.close()
 
     def onReload(self) -> None:
         """Slicer reloads only a module's main file, and does not enter the new widget."""
@@ -127,97 +159,82 @@ class WorkflowWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
         ScriptedLoadableModuleWidget.onReload(self)
         getattr(slicer.modules, f"{self.moduleName}Widget").enter()
 
-    def _onSceneClosing(self, *_event: Any) -> None:
+    def _onSceneClosing(self, *_event: object) -> None:
         self.logic.forget()
-        self.dragging = False
-        self.clearMessage()
+        self.dragging, self._presented = False, None
+        self.actions.clearMessage()
 
-    def schedule(self, *_event: Any) -> None:
+    # Following the Logic
+
+    def schedule(self, *_event: object) -> None:
         """Catch up with the scene once Slicer is idle. Any number of events cost one update."""
-        if not self._busy:
+        if not self.actions.busy:
             self._timer.start(0)
 
     def _onTimer(self) -> None:
-        if not slicer.mrmlScene.IsBatchProcessing():
-            self.act(self.catchUp, keepMessage=True)
-
-    # Between the controls and the Logic
-
-    def connect(self, control: Control, signal: str, slot: Callable[..., object]) -> None:
-        """Connect until `cleanup`. The slot runs even during another action, as that of a Cancel button must."""
-        if not control.connect(signal, slot):
-            raise ValueError(f"There is no signal {signal}.")
-        self._connections.append((control, signal, slot))
-
-    def on(self, control: Control, signal: str, action: Callable[[], object]) -> None:
-        """Run an action, with no arguments, through `act` when the user works a control."""
-        self.connect(control, signal, lambda *_arguments: self.act(action))
-
-    def button(self, text: str, toolTip: str, action: Callable[[], object]) -> Control:
-        button = qt.QPushButton(text)
-        button.toolTip = f"<p>{toolTip}</p>"
-        self.on(button, "clicked()", action)
-        return button
-
-    def act(self, action: Callable[[], object], keepMessage: bool = False) -> None:
-        """Run an action, show any error as a sentence in the panel, and refresh the controls."""
-        if self._busy:
+        if slicer.mrmlScene.IsBatchProcessing() or self.actions.busy:
             return
-        self._busy = True
-        if not keepMessage:
-            self.clearMessage()
+        if self.dragging:  # which changes nothing in the panel
+            with self.actions.quietly():
+                self.catchUp()
+        else:
+            self.actions.act(lambda: self._showingNewScan(self.catchUp), keepMessage=True)
+
+    def present(self, choose: Action) -> None:
+        """Let `choose` change the chosen volume, and show the new one even if the workflow then refuses it."""
+        with slicer.util.WaitCursor():
+            self._showingNewScan(lambda: (choose(), self.logic.update()))
+
+    def _showingNewScan(self, action: Action) -> None:
         try:
             action()
-        except RefusedError as error:
-            self.tell(str(error))
-        except Exception:
-            self.tell(_("Something went wrong that should not have. The error log has the details."))
-            raise
         finally:
-            self._busy = False
-            self.refresh()
+            if self.entered and self.logic.volume is not self._presented:
+                self.presentAgain()
 
-    def tell(self, sentence: str) -> None:
-        """In the status bar too, since the panel may be scrolled down."""
-        say(self.message, sentence)
-        slicer.util.showStatusMessage(sentence, STATUS_MS)
-
-    def clearMessage(self) -> None:
-        say(self.message, "")
+    def presentAgain(self) -> None:
+        self._presented = self.logic.volume
+        if self._presented:
+            slicer.util.setSliceViewerLayers(background=self._presented, foreground=None, label=None, fit=True)
+            self.showScan()
+        else:
+            self.pages.show(self.scanPage)
 
     def refresh(self) -> None:
-        busy, self._busy = self._busy, True
-        try:
-            self.parameters.show(self.logic.parameters)
+        logic, finding, state = self.logic, "", []
+        warnings: tuple[str, ...] = ()
+        with self.actions.quietly():
+            self.parameters.show(logic.parameters)
             self.scan.refresh()
-            self.decision.refresh()
-            self.refreshOwn()
-            if self.entered:  # both modules use the one plot view
-                views.showChart(self.logic.study if self.logic.volume else None)
+            self.share.refresh()
             self._observe()
-            self.worklist.refresh()
-        except RefusedError as error:
-            self.tell(str(error))
-        finally:
-            self._busy = busy
-
-    def watched(self) -> list[tuple[Any, int, Callable[..., None]]]:
-        """(node, event, method) for all that can change under the panel. A module may add to it."""
-        watched = [(self.logic.getParameterNode(), vtk.vtkCommand.AnyEvent, self.schedule)]
-        if volume := self.logic.volume:
-            watched += [
-                (volume, event, self.schedule)
-                for event in (vtk.vtkCommand.ModifiedEvent, volume.ImageDataModifiedEvent)
-            ]
-            watched.append((self.logic.study.node, vtk.vtkCommand.ModifiedEvent, self.schedule))
+            state += [*self.decision.refresh(), *self.worklist.refresh(), self.refreshOwn()]
+            if result := logic.result:
+                finding, warnings = logic.workflow.finding(result.summary), result.warnings
             if self.entered:
-                watched += [(layers, vtk.vtkCommand.ModifiedEvent, self.schedule) for layers in views.allLayers()]
-            node = self.logic.study.find(segments.SEGMENTATION)
-            if node and (self.entered or self.logic.corrections.confirmed):  # else every brush stroke would wait for us
-                watched.append((node, slicer.vtkSegmentation.SourceRepresentationModified, self.schedule))
-        return watched
+                plots.showChart(logic.study if logic.volume else None)  # both modules use the one plot view
+                if logic.volume and not logic.editedSegments():
+                    for node in segments.nodes(logic.study).values():
+                        editor.restoreLook(node)
+        self.notes.show(finding, warnings, " ".join(filter(None, state)))
 
-    def watchMarkups(self, *roles: str) -> list[tuple[Any, int, Callable[..., None]]]:
+    def watched(self) -> list[Observation]:
+        """All that can change under the panel. A module may add to it."""
+        modified = vtk.vtkCommand.ModifiedEvent
+        events = [(self.logic.getParameterNode(), vtk.vtkCommand.AnyEvent)]
+        if self.logic.volume:
+            study = self.logic.study
+            events.append((study.node, modified))
+            for volume in study.grids.values():
+                events += [(volume, modified), (volume, volume.ImageDataModifiedEvent)]
+            if self.entered:
+                events += [(layers, modified) for layers in views.allLayers()]
+            if self.entered or self.logic.corrections.confirmed:  # else every brush stroke would wait for us
+                painted = slicer.vtkSegmentation.SourceRepresentationModified
+                events += [(node, painted) for node in segments.nodes(study).values()]
+        return [(node, event, self.schedule) for node, event in events]
+
+    def watchMarkups(self, *roles: str) -> list[Observation]:
         """For `watched`: the dragging of the chosen volume's markups in these roles, and changes to their points."""
         return [
             observation
@@ -231,11 +248,11 @@ class WorkflowWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
             )
         ]
 
-    def onGrab(self, _node: Any, _event: str) -> None:
+    def onGrab(self, _node: Node, _event: str) -> None:
         self.dragging = True
-        self.clearMessage()
+        self.actions.clearMessage()
 
-    def _onRelease(self, *_event: Any) -> None:
+    def _onRelease(self, *_event: object) -> None:
         self.dragging = False
         self.schedule()
 
@@ -247,31 +264,3 @@ class WorkflowWidget(ScriptedLoadableModuleWidget, VTKObservationMixin):
             for observation in watched:
                 self.addObserver(*observation)
             self._observed = watched
-
-    # Actions of the shared panels
-
-    def present(self, choose: Callable[[], object]) -> None:
-        """Let `choose` change the chosen volume, and show the new one even if the workflow then refuses it."""
-        before = self.logic.volume
-        try:
-            with slicer.util.WaitCursor():
-                choose()
-                self.logic.update()
-        finally:
-            if self.logic.volume and self.logic.volume is not before:
-                slicer.util.setSliceViewerLayers(background=self.logic.volume, foreground=None, label=None, fit=True)
-                self.showScan()
-
-    def askForFolder(self, title: str) -> str:
-        return qt.QFileDialog.getExistingDirectory(self.parent, title)
-
-    def askForFile(self, title: str) -> str:
-        return qt.QFileDialog.getOpenFileName(self.parent, title)
-
-    def onExport(self) -> None:
-        if folder := self.askForFolder(_("Choose a folder for this scan's files")):
-            question = _("This folder already holds a result. Replace it?")
-            if not Path(folder, "result.json").exists() or slicer.util.confirmYesNoDisplay(question):
-                with slicer.util.WaitCursor():
-                    self.logic.export(folder)
-                self.tell(_("The report and the other files are in {folder}.").format(folder=folder))

@@ -3,23 +3,26 @@
 from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Generic, cast
 
 from slicer.i18n import tr as _
 
+from cordseg import __version__
 from cordseg.errors import RefusedError
-from cordseg.mrml.packages import ensureReader
+from cordseg.mrml import confirmed
+from cordseg.mrml.editing import EditLogic
+from cordseg.mrml.packages import withPackages
 from cordseg.mrml.study import Study
+from cordseg.workflow import C, P, R
 
 if TYPE_CHECKING:
     from cordseg.batch.worklist import Entry, Worklist
-    from cordseg.mrml.logic import WorkflowLogic
 
 
-class WorklistReview:
+class WorklistReview(Generic[P, C, R]):
     """The folder and the place in it are kept in the scene."""
 
-    def __init__(self, logic: "WorkflowLogic") -> None:
+    def __init__(self, logic: EditLogic[P, C, R]) -> None:
         self._logic = logic
         self._opened: tuple[str, Worklist] | None = None
 
@@ -89,9 +92,8 @@ class WorklistReview:
             study.delete()
         logic.forget()
         logic.getParameterNode().SetParameter("WorklistEntry", entry.name)
-        ensureReader(entry.path)
-        case = self.worklist.load(entry)
-        logic.addScan(case.image, entry.name, path=entry.path, options=entry.options)
+        case = withPackages(lambda: self.worklist.load(entry))
+        logic.addScan(case.images, entry.name, entry.path, entry.options)
         logic.study.set("Worklist", [self.folder, entry.name])
         logic.study.set("Parameters", asdict(case.parameters))
         logic.setCorrections(replace(case.corrections, confirmed=False), remember=False)
@@ -100,8 +102,16 @@ class WorklistReview:
         settled = stored_review(logic.workflow, entry.folder, case.images).settle(logic.run())
         if settled.corrections.confirmed:
             logic.segment()
+            confirmed.record(logic.study, settled)
             logic.setCorrections(settled.corrections, remember=False)
             self.markSaved()
+
+    @property
+    def earlierRelease(self) -> str:
+        """The release that the folder's confirmed result is of, if this one measures the scan otherwise."""
+        entry, logic = self.entry, self._logic
+        lapsed = entry and entry.confirmed and self.active and logic.volume and not logic.corrections.confirmed
+        return entry.software_version if entry and lapsed and entry.software_version != __version__ else ""
 
     def markSaved(self) -> None:
         """The folder now has the chosen volume's corrections."""
@@ -117,7 +127,7 @@ class WorklistReview:
         changed = any(study.get("Saved") != study.get("Corrections") for study in self._studies())
         return changed or bool(self.active and self._logic.editedSegments())
 
-    def save(self, result: Any, corrections: Any) -> None:
+    def save(self, result: R | None, corrections: C) -> None:
         """Write a decision to the folder, and update the cohort's tables. `result` is None for a refused scan."""
         entry = self.entry
         if entry is None:
@@ -125,4 +135,4 @@ class WorklistReview:
         if result is not None:
             self.worklist.save(entry, result)
         else:
-            self.worklist.exclude(entry, corrections.excluded)
+            self.worklist.exclude(entry, cast(str, corrections.excluded))  # None takes an exclusion back
