@@ -80,17 +80,36 @@ class Corrections(BaseCorrections):
     cord_posterior_points: tuple[Point, ...] = ()
     corners: tuple[CornerMark, ...] = ()
     grades: tuple[GradeMark, ...] = ()
+    section_centres: tuple[Point, ...] = ()
+    """A point on the cord in each section that lost it. Sections are the axial slices, if there are any."""
+    section_cord_points: tuple[Point, ...] = ()
+    """Points that the cord's outline must pass through, each in its own section."""
+    section_canal_points: tuple[Point, ...] = ()
+    axial_masks: tuple[EditedMask, ...] = ()
+    """The cord or the canal as edited on the axial series: a mask for each slab that was touched."""
 
     def __post_init__(self) -> None:
-        if not np.isfinite(self.points).all():
+        if not np.isfinite([*self.points, *self.section_points]).all():
             raise RefusedError("Every corrected point must be given as three finite numbers.")
         for mask in self.masks:
             if mask.name not in (CORD, CANAL, SIGNAL_CHANGE):
                 raise RefusedError(f"An edited mask must be {CORD}, {CANAL} or {SIGNAL_CHANGE}, not {mask.name!r}.")
+        for mask in self.axial_masks:
+            if mask.name not in (CORD, CANAL):
+                raise RefusedError(f"A mask on the axial series must be {CORD} or {CANAL}, not {mask.name!r}.")
+
+    @property
+    def section_points(self) -> tuple[Point, ...]:
+        return (*self.section_centres, *self.section_cord_points, *self.section_canal_points)
+
+    @property
+    def of_sections(self) -> tuple[tuple, ...]:
+        """All that the user changed in the sections."""
+        return self.section_centres, self.section_cord_points, self.section_canal_points, self.axial_masks
 
     @property
     def points(self) -> list[Point]:
-        """Every position that the user gave."""
+        """Every position that the user gave on the midsagittal surface."""
         single = [point for point in (self.slice_point, self.upper_limit, self.lower_limit) if point is not None]
         several = (*self.cord_points, *self.removed_bodies, *self.anterior_points, *self.posterior_points)
         marks: tuple[BodyMark | CornerMark, ...] = (*self.bodies, *self.corners)

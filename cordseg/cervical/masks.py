@@ -6,12 +6,22 @@ from scipy import ndimage
 from cordseg.cervical import curves
 from cordseg.cervical.anatomy import Anatomy, Edges
 from cordseg.cervical.plane import Plane, finite
-from cordseg.cervical.segments import CANAL_SEGMENT, CORD_SEGMENT, SIGNAL_CHANGE_SEGMENT, body_segment, disc_segment
+from cordseg.cervical.segments import (
+    CANAL,
+    CANAL_SEGMENT,
+    CORD,
+    CORD_SEGMENT,
+    SIGNAL_CHANGE_SEGMENT,
+    body_segment,
+    disc_segment,
+)
 from cordseg.edited_mask import EditedMask
 from cordseg.errors import RefusedError
 from cordseg.image import Image
 from cordseg.result import Segmentation
 
+MASK_IMAGES = {"cord_mask": CORD, "canal_mask": CANAL}
+"""The images that may come with the scan, and the segment that each is a mask of."""
 PATH_SMOOTHING_MM = 5.0
 REACH_MM = 25.0
 """How far to each side of the path, and beyond its ends, a mask is looked for."""

@@ -14,25 +14,23 @@ from cordseg.cervical.corners import with_corners, with_painted
 from cordseg.cervical.corrections import Corrections
 from cordseg.cervical.lesions import measured_lesions
 from cordseg.cervical.levels import levels_of
-from cordseg.cervical.masks import edges_from_mask, mask_from_image, patches, section
-from cordseg.cervical.measures import Measures, measure
-from cordseg.cervical.measures.rows import POSITION_COLUMNS
+from cordseg.cervical.masks import MASK_IMAGES, edges_from_mask, mask_from_image, patches, section
+from cordseg.cervical.measures import measure
 from cordseg.cervical.naming import name_bodies
 from cordseg.cervical.parameters import Parameters
 from cordseg.cervical.plane import SagittalStack
-from cordseg.cervical.result import CervicalResult, Place
+from cordseg.cervical.result import CervicalResult, places_of
 from cordseg.cervical.robust.method import Robust, faces_backwards
 from cordseg.cervical.segments import CANAL, CORD, SIGNAL_CHANGE
 from cordseg.cervical.stages import Canal, Doubt, Located, Method, VertebralColumn
+from cordseg.cervical.widening import Widener
 from cordseg.edited_mask import EditedMask
 from cordseg.errors import RefusedError
-from cordseg.image import Image, Images, Point, as_images, as_point, main_image
+from cordseg.image import Image, Images, Point, as_images, main_image
 from cordseg.stage_cache import StageCache
 
 AUTOMATIC, DEFAULTS = Corrections(), Parameters()
 SHORTEST_STRETCH_MM = 5
-MASK_IMAGES = {"cord_mask": CORD, "canal_mask": CANAL}
-"""The images that may come with the scan, and the segment that each is a mask of."""
 
 
 class Pipeline:
@@ -52,7 +50,7 @@ class Pipeline:
             segment: self.images[name].slabs[0] for name, segment in MASK_IMAGES.items() if name in self.images
         }
         self._given_masks = [mask_from_image(segment, mask, self.image) for segment, mask in self._given.items()]
-        self._keep = StageCache()
+        self._keep, self._widener = StageCache(), Widener(self.images, parameters)
 
     def locate(self, corrections: Corrections = AUTOMATIC) -> Located:
         """The midsagittal image, and the cord's path in it."""
@@ -105,6 +103,9 @@ class Pipeline:
 
     def anatomy(self, corrections: Corrections = AUTOMATIC) -> Anatomy:
         """Everything found, cut to the canal's limits."""
+        return self._anatomy("anatomy" if corrections.masks else "unpainted", corrections)
+
+    def _anatomy(self, stage: str, corrections: Corrections) -> Anatomy:
         located, canal, (bodies, discs) = self.locate(corrections), self.canal(corrections), self.vertebrae(corrections)
         chosen, masks = (corrections.upper_limit, corrections.lower_limit), self._masks(corrections)
         cord_points = corrections.cord_anterior_points, corrections.cord_posterior_points
@@ -135,9 +136,14 @@ class Pipeline:
             lesions = self._lesions(corrections, cord)
             return Anatomy(located.plane, path, sac, cord, bodies, discs, limits, lesions, grazed)
 
-        return self._keep("anatomy", (canal, bodies, chosen, corrections.masks, cord_points), compute)
+        return self._keep(stage, (canal, bodies, chosen, corrections.masks, cord_points), compute)
 
     def run(self, corrections: Corrections = AUTOMATIC) -> CervicalResult:
+        """The midsagittal result, with the sections and the grade over the cord's whole width."""
+        result, located = self._midsagittal(corrections), self.locate(corrections)
+        return self._widener.widen(result, located, lambda: self._anatomy("unpainted", replace(corrections, masks=())))
+
+    def _midsagittal(self, corrections: Corrections) -> CervicalResult:
         """The anatomy, its measures and every doubt about them."""
         named_by_user, masks = any(mark.name for mark in corrections.bodies), self._masks(corrections)
         judged = self._judged(corrections)
@@ -162,7 +168,7 @@ class Pipeline:
             *measures.doubts,
         ]
         if self._second_opinion:
-            other = self._second_opinion.run(
+            other = self._second_opinion._midsagittal(
                 replace(corrections, shift=0, reference_above=None, reference_below=None, grades=())
             )
             doubts += quality.disagreement(anatomy, measures, other.anatomy, other.measures)
@@ -179,7 +185,7 @@ class Pipeline:
             anatomy=anatomy,
             measures=measures,
             masks=tuple(masks.values()),
-            warning_places={doubt.sentence: places for doubt in doubts if (places := _places(doubt, measures))},
+            warning_places=places_of(doubts, measures.tables["measurements"]),
         )
 
     def _judged(self, corrections: Corrections) -> Located:
@@ -208,11 +214,6 @@ class Pipeline:
         if self.parameters.method == DEFAULTS.method:
             return None
         return Pipeline(self.images, replace(self.parameters, method=DEFAULTS.method))
-
-
-def _places(doubt: Doubt, measures: Measures) -> tuple[Place, ...]:
-    rows = (row for row in measures.tables["measurements"] if row["level"] in doubt.levels)
-    return tuple(Place(str(row["level"]), as_point(np.array([row[name] for name in POSITION_COLUMNS]))) for row in rows)
 
 
 def _on_plane(located: Located, points: Sequence[Point]) -> np.ndarray:

@@ -22,6 +22,7 @@ from cordseg.report.chart import BLUE, VERMILION, Curve, chart, colour_key
 from cordseg.report.figure import WHITE
 from cordseg.report.markup import Markup, join, tag
 from cordseg.report.page import Content, TableColumn, column, key_figures, note, section, table
+from cordseg.report.sections import cross_sections
 from cordseg.report.words import number
 
 COBB_COLOUR, K_LINE_COLOUR = (240, 228, 66), CANAL_COLOUR
@@ -79,7 +80,7 @@ def content(result: CervicalResult) -> Content:
         colours[SIGNAL_CHANGE] = SIGNAL_CHANGE_COLOUR
     if summary["kang_grade"] in (2, 3):
         colours["Canal depth where the cord is compressed"] = COMPRESSED_COLOUR
-    details = join(_levels(result), _text(result), _alignment(view, result))
+    details = join(_levels(result), cross_sections(result), _text(result), _alignment(view, result))
     return Content(figures, pictures, colour_key(colours), _profile(result), details, overlay)
 
 
