@@ -7,6 +7,7 @@ from typing import Any
 from cordseg.cervical.levels import NAMES
 from cordseg.report.words import number
 
+SIDES = {"left": "on the left", "right": "on the right", "central": "centrally"}
 SHORTEST_RUN = 3
 """This many neighbouring bodies and discs are given by their first and last."""
 
@@ -35,12 +36,27 @@ def _listed(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
 
 
+def _side(summary: Mapping[str, Any], compressed: str | None) -> str:
+    """Of the worst level, which is named if there are several."""
+    side = SIDES.get(summary.get("compression_side", ""), "")
+    return side and (f" (worst at {summary['worst_level']}, {side})" if " " in (compressed or "") else f", {side}")
+
+
+def _axial_finding(summary: Mapping[str, Any]) -> str:
+    if summary["kang_grade"] is None:
+        return "The cord could not be measured."
+    state = ("No cord compression", "Canal narrowed", "Cord compressed")[summary["kang_grade"]]
+    area = f"Least cord area {number(summary['least_cord_area_mm2'], 0)} mm²."
+    return f"{state} in the {summary['sections_measured']} axial slices measured{_side(summary, None)}. {area}"
+
+
 def conclusion(summary: Mapping[str, Any]) -> str:
     """One sentence. A summary that an earlier release stored lacks the keys that are read with `get`."""
     compressed, bright = summary["compressed_levels"], summary.get("signal_change_levels")
     signal = f"signal change {_at(bright)}" if bright else "signal change" if summary.get("signal_change_ratio") else ""
     if compressed or summary["kang_grade"] >= 2:
         where = _at(compressed) if compressed else "at an unnamed level"
+        where += _side(summary, compressed)
         return f"Cord compressed {where}{signal and f', with {signal}'}."
     partly = " where it was measured" if summary.get("unmeasured_levels") else ""
     return f"No cord compression{partly}{signal and f', but {signal}'}."
@@ -49,7 +65,7 @@ def conclusion(summary: Mapping[str, Any]) -> str:
 def finding(summary: Mapping[str, Any]) -> str:
     """The conclusion, what qualifies it, and the narrowest level."""
     if summary["narrowest_canal_ap_mm"] is None:
-        return "The canal could not be measured."
+        return _axial_finding(summary) if "sections_measured" in summary else "The canal could not be measured."
     sentences = [conclusion(summary)]
     if borderline := summary.get("borderline_levels"):
         sentences.append(f"Compression is borderline {_at(borderline)}.")
@@ -69,13 +85,18 @@ def level_sentence(row: Mapping[str, Any]) -> str:
     own = "" if row["clinician_grade"] is None else f"clinician's grade {row['clinician_grade']}"
     if (grade := row["kang_grade"]) is None:
         return f"{row['level']}: {row['note']}{own and f' ({own})'}."
+    side, on_midline = SIDES.get(row["compression_side"], ""), row["grade_plane"] == "midsagittal"
     if grade >= 2:
-        state = f"Cord compressed, with {number(row['mscc_percent'], 0)}% of its depth lost"
+        lost = row["mscc_percent"] if on_midline else row["worst_flattening_percent"]
+        state = f"Cord compressed{side and f' {side}'}, with {number(lost, 0)}% of its depth lost"
     elif grade == 1:
-        state = f"Canal narrowed, with {number(row['csf_lost_percent'], 0)}% of the CSF space lost; cord not deformed"
+        lost = f", with {number(row['csf_lost_percent'], 0)}% of the CSF space lost" if on_midline else ""
+        state = f"Canal narrowed{side and f' {side}'}{lost}; cord not deformed"
     else:
         state = row["note"] or "No stenosis"
     depths = f"canal {number(row['narrowest_canal_ap_mm'])} mm, cord {number(row['narrowest_cord_ap_mm'])} mm"
+    if row["least_cord_area_mm2"]:
+        depths += f", cord area {number(row['least_cord_area_mm2'], 0)} mm² ({row['section_plane']})"
     grades = [f"Kang grade {grade}", row["borderline"] and f"borderline: {row['borderline']}", own]
     signal = {"yes": " Raised T2 cord signal.", "nearby": " Raised T2 signal nearby."}.get(row["signal_change"], "")
     return f"{row['level']}: {state} ({'; '.join(filter(None, grades))}); {depths}.{signal}"

@@ -105,6 +105,13 @@ def _at_discs(result: SectionedResult) -> list[tuple[str, MeasuredSections, int]
     return shown
 
 
+def sections_figure(result: SectionedResult) -> Figure:
+    """The section at each disc or, where no level is named, the sections by number."""
+    assert result.sections
+    shown = _at_discs(result) or _numbered(result.sections)
+    return _tiles(shown, 3 if len(shown) in (3, 5, 6, 9) else 4)
+
+
 def _key() -> Markup:
     return colour_key({"Cord": CORD_COLOUR, "Canal (dural sac)": CANAL_COLOUR, "In doubt": FLAGGED_COLOUR})
 
@@ -137,7 +144,7 @@ def cross_sections(result: SectionedResult) -> Markup:
     planes = [plane.sections.plane for plane in (result.axial, result.grown) if plane]
     origin = f"From {' and, at levels that it does not show, '.join(SOURCES[plane] for plane in planes)}. "
     coarse = "Thick sagittal slices give the cord's sides only roughly. " if SAGITTAL in planes else ""
-    figure = _tiles(_at_discs(result) or _numbered(result.sections), 3)
+    figure = sections_figure(result)
     rows = [row for row in result.tables["measurements"] if row["section_plane"]]
     worst = result.summary["worst_level"] if result.summary["kang_grade"] else None
     by_level = table(rows, LEVEL_COLUMNS, lambda row: row["level"] == worst)
@@ -150,9 +157,7 @@ def cross_sections(result: SectionedResult) -> Markup:
 
 def axial_content(result: AxialResult) -> Content:
     """The whole report of an axial series alone."""
-    assert result.axial
-    (row,), shown = result.tables["measurements"], _numbered(result.axial)
-    figure = _tiles(shown, 4 if len(shown) > 9 else 3)
+    (row,), figure = result.tables["measurements"], sections_figure(result)
     figures = key_figures(
         ("Cord area, mean", number(row["cord_area_mm2"]), "mm²"),
         ("Cord area, least", number(row["least_cord_area_mm2"]), "mm²"),

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -142,7 +143,7 @@ class MeasuredSections:
 
 
 def _cells(values: np.ndarray) -> list[Any]:
-    return np.where(np.isnan(values), None, values.round(DECIMALS) + 0.0).tolist()  # type: ignore[call-overload]
+    return [None if isnan(value) else value for value in (values.round(DECIMALS) + 0.0).tolist()]
 
 
 def _shapes(sections: Sections) -> dict[str, np.ndarray]:

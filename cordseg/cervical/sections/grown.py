@@ -156,10 +156,8 @@ class Tube:
         front, back = outlines.edges_at(shapes, right_mm)
         slices = np.flatnonzero((back > front).any(0))
 
-        sides = curves.place(self.axis, along_mm[::4], np.array([[front.min() - 1], [back.max() + 1]]))
-        sides = curves.band(
-            *(curves.place(side, np.linspace(-3, curves.arc_length(side)[-1] + 3, 60)) for side in sides)
-        )
+        reach_mm = np.array([[front.min() - 1], [back.max() + 1]])
+        sides = curves.band(*curves.place(self.axis, np.linspace(start - 1, stop + 1, 60), reach_mm))
         pixels = np.argwhere(curves.fill(sides, self.plane.pixels.shape, self.plane.pixel_mm))
         at_mm, across_mm = curves.locate(self.axis, pixels * self.plane.pixel_mm)
         within = (at_mm >= start) & (at_mm <= stop)

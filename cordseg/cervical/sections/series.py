@@ -148,7 +148,7 @@ class AxialSeries:
         places = (offered - self.corners[:, None]) @ self.axes.transpose(0, 2, 1)
         in_patient = self.corners[:, None] + places @ self.axes
         total, came_from = np.zeros(3 * PEAKS), []
-        for n in numbers:
+        for n in range(len(peaks)):
             steps = in_patient[n, :, None] - in_patient[max(n - 1, 0)]
             allowed_mm = STEEPEST_SLOPE * np.abs(steps @ self.normals[n]) + SHIFT_MM
             excess_mm = np.maximum(np.linalg.norm(steps @ self.axes[n].T, axis=2) - allowed_mm, 0)
