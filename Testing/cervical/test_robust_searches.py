@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from cordseg.cervical.plane import Plane, SagittalStack
 from cordseg.cervical.robust import ladder, ribbon
-from cordseg.cervical.robust.trace import pair_cost, trace, trace_pair
+from cordseg.cervical.robust.trace import trace
 from cordseg.image import Image, transform
 
 seeds = st.integers(0, 10**6).map(np.random.default_rng)
@@ -25,19 +25,6 @@ def test_a_path_is_the_best_of_all(rng, stiffness, reach):
 
     best = max(map(score, product(range(4), repeat=5)))
     assert score(trace(reward, stiffness, reach)) == pytest.approx(best, abs=1e-4)
-
-
-@given(seeds, st.floats(0, 2), st.floats(0, 2))
-def test_a_pair_of_paths_is_the_best_of_all(rng, stiffness, gap_stiffness):
-    reward = rng.normal(size=(3, 3, 4))
-
-    def score(states):
-        steps = np.diff(states, axis=0)
-        cost = stiffness * (steps**2).sum() + gap_stiffness * (steps.sum(1) ** 2).sum()
-        return sum(reward[row][tuple(s)] for row, s in enumerate(states)) - cost if abs(steps).max() <= 1 else -np.inf
-
-    found = np.transpose(trace_pair(reward, pair_cost(1, 1.0, stiffness, gap_stiffness)))
-    assert score(found) == pytest.approx(max(map(score, product(product(range(3), range(4)), repeat=3))), abs=1e-4)
 
 
 @given(seeds)

@@ -33,7 +33,7 @@ MARROW_TOLERANCE, MARROW_GAIN = 0.4, 0.045
 """Each millimetre taken in gains a little while it differs from marrow by less than this share, and then costs."""
 CLEAR_SIDE_ODDS = 21.0
 """The log odds of a side that lies on a clear edge from end to end."""
-TRUST = np.array([np.ones(len(ALONG)), 0.5 + 1.5 * ALONG**2, np.ones(len(ALONG)), np.ones(len(ALONG))])[..., None]
+TRUST = np.array([np.ones(len(ALONG)), 0.3 + ALONG**2, np.ones(len(ALONG)), np.ones(len(ALONG))])[..., None]
 """Veins pierce the middle of the back wall, and lie behind it."""
 
 
