@@ -16,7 +16,7 @@ from cordseg.cervical.robust.survey import Survey
 
 BACK_WALL_MM, DISC_MM, PLATE_SLOPE = 2.5, 5.0, 0.15
 """The usual gap between a body and the canal, that between two bodies, and an end plate's fall towards the front."""
-BULGES_MM = np.array([-0.3, -0.3, -1.0, -0.3])
+BULGES_MM = -np.where(np.arange(4) == LOWER, 1.0, 0.3)
 """Every side is a little hollow, and the lower end plate most."""
 PLATE_SPREAD_MM, WALL_SPREAD_MM = (1.1, 0.7, 0.5), (1.1, 0.5, 0.15)
 """The deviation of a side's (shift, turn, bulge) from what is expected. Walls stay nearly straight, past any spur."""
@@ -84,7 +84,7 @@ def _rough_boxes(found: Survey, rungs_mm: np.ndarray) -> Boxes:
     forward_mm = np.array([front_mm, BACK_WALL_MM, BACK_WALL_MM, front_mm])
     along_mm = np.repeat(spans_mm, 2, 1) + PLATE_SLOPE * (forward_mm - PIVOT_MM)
     # The guide is smoothed over several levels, whereas the canal's own edge steps with a body that has slipped.
-    middles_mm = spans_mm @ np.linspace([0.75, 0.25], [0.25, 0.75], 7).T
+    middles_mm = spans_mm @ np.stack([1 - SIDE / 2, 1 + SIDE / 2]) / 2
     canal_mm = curves.offsets(guide, found.strip.edges(found.canal_mm).anterior, middles_mm).mean(1, keepdims=True)
     corners = curves.place(guide, along_mm, canal_mm.clip(-BACK_WALL_MM, BACK_WALL_MM) - forward_mm)
     return Boxes(corners, np.tile(BULGES_MM, (len(corners), 1)))
@@ -107,6 +107,7 @@ def _expected_moves(boxes: Boxes, rough: Boxes, has_axis: bool) -> np.ndarray:
     if has_axis:
         walls[0] = rough.directions[0, BACK] @ [1, 1j]
     angles = np.angle([plates, walls, plates, walls]).T
+    angles[plain] += np.angle(-upper / lower)[plain].mean() / 2 * np.array([1, 0, -1, 0])  # The neck's usual wedge.
     angles[0, FRONT] -= AXIS_TAPER * has_axis
     directions = np.stack([np.cos(angles), np.sin(angles)], -1)
 
@@ -126,7 +127,7 @@ def _dens(bone: Bone, boxes: Boxes, size: float) -> Boxes:
     up, depth_mm = curves.tangents(np.array([3 * ways[BACK], ways[FRONT]]))[0], DENS_DEPTH_MM * size
     dome_mm = depth_mm / 3
     top = (front + back) / 2 + ((DENS_TIP_MM - AXIS_BODY_MM) * size - dome_mm) * up
-    corners = np.array([*(top + np.outer([-0.5, 0.5], depth_mm * up[::-1] * [1, -1])), back, front])
+    corners = np.array([*(top + np.outer([-1, 1], depth_mm / 2 * up[::-1] * [1, -1])), back, front])
     dens = rough = Boxes(corners[None], np.array([[dome_mm, BULGES_MM[BACK], 0, BULGES_MM[LOWER]]]))
     for _ in range(ROUNDS // 2):
         expected_mm = dens.moves_onto(rough.middles, rough.directions, rough.bulges_mm)

@@ -18,8 +18,9 @@ UPPER, BACK, LOWER, FRONT = range(4)
 """Each side runs from the corner of its number to the next: upper front, upper back, lower back, lower front."""
 
 STEP_MM = 0.35
-OUTWARD_MM = STEP_MM * np.arange(-21, 22)
-ALONG = np.linspace(-0.9, 0.9, 12)
+REACH_STEPS, TURN_STEPS = 21, 8
+OUTWARD_MM = STEP_MM * np.arange(-REACH_STEPS, REACH_STEPS + 1)
+ALONG = 0.9 * np.linspace(-1, 1, 12)
 """Where a side is read, with its corners at -1 and 1. Spurs grow from the very ends, which are left out."""
 CORE = np.array(list(product(np.linspace(-1, 1, 7) / 6, repeat=2)))
 """The middle third of a body, in shares of its two diagonals."""
@@ -39,7 +40,7 @@ TRUST = np.array([np.ones(len(ALONG)), 0.3 + ALONG**2, np.ones(len(ALONG)), np.o
 
 def _trial_curves() -> tuple[np.ndarray, np.ndarray]:
     """Each trial's (turn, bulge) in mm, and the weights that average a window of rewards along it."""
-    moves = STEP_MM * np.array(list(product(range(-8, 9), (-3, -1.5, 0, 1.5, 3))))
+    moves = STEP_MM * np.array(list(product(range(-TURN_STEPS, TURN_STEPS + 1), 1.5 * np.arange(-2, 3))))
     steps = moves @ [ALONG, 1 - ALONG**2] / STEP_MM
     reach = np.ceil(steps.max())
     weights = (1 - np.abs(steps[..., None] - np.arange(-reach, reach + 1))).clip(0) / len(ALONG)
