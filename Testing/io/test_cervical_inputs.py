@@ -143,7 +143,7 @@ def test_the_command_names_the_series_and_a_refusal_leaves_earlier_results_alone
     assert main(["cervical", str(study), "-o", str(out)]) == 2
     assert "--series" in capfd.readouterr().err
     assert main(["cervical", str(study), "-o", str(out), "--series", "5"]) == 0
-    assert "DICOM series 5 t2_tse_sag" in json.dumps(json.loads((out / "result.json").read_bytes()))
+    assert "DICOM series 5 (sagittal" in json.dumps(json.loads((out / "result.json").read_bytes()))
     written = {path: path.read_bytes() for path in out.iterdir()}
     assert not any(b"Example" in data or b"X0012345" in data for data in written.values())
 

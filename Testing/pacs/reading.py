@@ -45,4 +45,6 @@ def figures_by_dcmqi(program, path, folder):
 
 
 def numbers_of(row):
-    return {name: cell for name, cell in row.items() if isinstance(cell, int | float)}
+    """But for its position, which a report gives as an image."""
+    figures = {name: cell for name, cell in row.items() if name not in ("r_mm", "a_mm", "s_mm")}
+    return {name: cell for name, cell in figures.items() if isinstance(cell, int | float)}

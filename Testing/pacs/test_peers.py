@@ -6,10 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import highdicom
 import numpy as np
 import pydicom
 import pytest
 
+import cordseg
 from cordseg.image import grids
 from Testing.pacs.reading import errors, figures_by_dcmqi, masks_by_dcmqi, numbers_of
 
@@ -38,7 +40,30 @@ def test_dcmqi_reads_the_same_figures(real, peer, tmp_path):
     assert groups["Whole neck"][1] == pytest.approx(numbers_of(result.summary), rel=1e-5)
     assert (groups["C5"][0], groups["C5-C6"][0]) == ("C5 vertebra", "Level of C5/C6 intervertebral disc")
     for row in result.tables["measurements"]:
-        assert groups[row["level"]][1] == pytest.approx(numbers_of(row), rel=1e-5)
+        axial = groups.get(f"{row['level']}, axial", ("", {}))[1]
+        assert bool(axial) == (row["section_plane"] == "axial")
+        assert groups[row["level"]][1] | axial == pytest.approx(numbers_of(row), rel=1e-5)
+    assert "cord_area_mm2" in groups["C5-C6, axial"][1]
+
+
+def test_each_axial_group_refers_to_a_slice_of_its_level(real):
+    _, result, folder = real
+    origins = [slab.origin for slab in result.images["axial"].slabs]
+    from_the_head = [own[0].sop_instance_uid for origin in origins for own in origin.frames[::-1]]
+    levels = dict(zip(from_the_head, (row["level"] for row in result.tables["sections"]), strict=True))
+    groups = highdicom.sr.srread(folder / "report.dcm").content.get_image_measurement_groups()
+    axial = {g.tracking_identifier: g.source_images[0] for g in groups if g.tracking_identifier.endswith(", axial")}
+    assert len(axial) >= 5
+    assert [f"{levels[image.referenced_sop_instance_uid]}, axial" for image in axial.values()] == list(axial)
+
+
+def test_an_axial_series_alone_has_a_group_for_each_slice(real, peer, tmp_path):
+    result = cordseg.segment_cervical(real[0] / "axial", tmp_path, dicom=True)
+    files = sorted((tmp_path / "dicom").iterdir())
+    assert len(files) == 8 and [error for file in files for error in errors(peer("dciodvfy"), file)] == []
+    groups = figures_by_dcmqi(peer("tid1500reader"), tmp_path / "dicom/report.dcm", tmp_path)
+    for n, row in enumerate(result.tables["sections"], 1):
+        assert groups[f"Section {n}"][1] == pytest.approx(numbers_of(row), rel=1e-5)
 
 
 def test_orthanc_stores_them_in_the_sources_study(real, peer, tmp_path):
