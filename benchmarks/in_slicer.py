@@ -30,6 +30,11 @@ def cervical(scan: Path, out: Path) -> Steps:
     edge.SetNthControlPointPosition(1, *np.add(edge.GetNthControlPointPosition(1), (0, -1, 0)))
     logic.applyMarkups()
     yield "cervical: drag an edge"
+    if logic.sections.measured:
+        side = logic.study.find("section_cord")
+        side.SetNthControlPointPosition(0, *np.add(side.GetNthControlPointPosition(0), (1, 0, 0)))
+        logic.applyMarkups()
+        yield "cervical: drag a section"
     logic.shiftNames(1)
     yield "cervical: shift the names"
     logic.undo()

@@ -46,7 +46,15 @@ class LevelsPanel:
             "mscc_percent": _("MSCC\n%"),
             "grade": _("Kang\ngrade"),
         }
-        rare = {"cord_area_mm2": _("Area\nmm²"), "bright": _("Bright\ncord"), "clinician_grade": _("Your\ngrade")}
+        columns = {
+            name: text for name, text in columns.items() if not rows or any(each[name] is not None for each in rows)
+        }
+        rare = {
+            "least_cord_area_mm2": _("Area\nmm²"),
+            "side": _("Side"),
+            "bright": _("Bright\ncord"),
+            "clinician_grade": _("Your\ngrade"),
+        }
         columns |= {name: text for name, text in rare.items() if any(each.get(name) is not None for each in rows)}
         compressed = str(result.summary["compressed_levels"] or "").split() if result else []
         self.levels.show(rows, columns, lambda cells: cells["level"] in compressed)
@@ -65,4 +73,9 @@ class LevelsPanel:
 
 def _shown(cells: Row) -> Row:
     grade = None if cells["kang_grade"] is None else f"{cells['kang_grade']}{'?' if cells['borderline'] else ''}"
-    return cells | {"grade": grade, "bright": {"yes": _("yes"), "nearby": _("nearby")}.get(str(cells["signal_change"]))}
+    side = {"left": _("left"), "right": _("right"), "central": _("mid")}.get(str(cells["compression_side"]))
+    return (
+        cells
+        | {"side": side}
+        | {"grade": grade, "bright": {"yes": _("yes"), "nearby": _("nearby")}.get(str(cells["signal_change"]))}
+    )

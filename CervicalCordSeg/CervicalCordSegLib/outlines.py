@@ -6,13 +6,14 @@ import numpy as np
 import slicer
 import vtk
 from slicer.i18n import tr as _
-from vtk.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray
+from vtk.util.numpy_support import numpy_to_vtk, numpy_to_vtkIdTypeArray, vtk_to_numpy
 
 from cordseg.cervical import curves
 from cordseg.cervical.anatomy import Anatomy
 from cordseg.cervical.plane import SagittalStack
 from cordseg.cervical.segments import BODY_COLOUR, CANAL_COLOUR, CORD_COLOUR
-from cordseg.image import transform
+from cordseg.image import SCAN, transform
+from cordseg.mrml.nodes import Colour, Node, inMemory
 from cordseg.mrml.study import Study
 from cordseg.mrml.views import SAGITTAL
 
@@ -64,25 +65,45 @@ def drawOutlines(study: Study, anatomy: Anatomy) -> None:
     )
     index = markedSlice(anatomy)
     for role, (title, colour, thickness, lines) in zip(ROLES, drawings, strict=True):
-        new = not study.find(role)
-        model = study.output(role, "vtkMRMLModelNode", title, view=SAGITTAL)
-        model.SetAndObservePolyData(_walls(anatomy.plane.stack, lines, index))
-        if new:
-            with slicer.util.NodeModify(model.GetDisplayNode()) as display:
-                display.SetColor(*np.divide(colour, 255))
-                display.SetVisibility2D(True)
-                display.SetVisibility3D(False)
-                display.SetSliceIntersectionThickness(thickness)
+        walls = [
+            np.stack([inSlice(anatomy.plane.stack, index + side, line) for side in (-0.5, 0.5)], 1) for line in lines
+        ]
+        drawModel(study, role, title, colour, strips(walls), thickness)
 
 
-def _walls(stack: SagittalStack, lines: Sequence[np.ndarray], index: int) -> vtk.vtkPolyData:
-    """Each line drawn out through its slice, because a slice view shows where a model crosses it."""
-    flat = np.vstack([np.empty((0, 2)), *lines])
-    corners = np.stack([inSlice(stack, index - 0.5, flat), inSlice(stack, index + 0.5, flat)], 1).reshape(-1, 3)
-    offsets = 2 * np.cumsum([0, *map(len, lines)])
-    points, strips, walls = vtk.vtkPoints(), vtk.vtkCellArray(), vtk.vtkPolyData()
+def drawModel(
+    study: Study,
+    role: str,
+    title: str,
+    colour: Colour,
+    surface: vtk.vtkPolyData,
+    thickness: int,
+    grid: str = SCAN,
+    view: str = SAGITTAL,
+) -> Node:
+    """A slice view shows the line along which a model crosses it, `thickness` pixels wide."""
+    new = not study.find(role)
+    model = study.output(role, "vtkMRMLModelNode", title, grid=grid, view=view)
+    points = vtk_to_numpy(surface.GetPoints().GetData()) if surface.GetNumberOfPoints() else np.empty(0)
+    if not np.array_equal(points, inMemory(model).get("points")):
+        model.SetAndObservePolyData(surface)
+        inMemory(model)["points"] = points
+    if new:
+        with slicer.util.NodeModify(model.GetDisplayNode()) as display:
+            display.SetColor(*np.divide(colour, 255))
+            display.SetVisibility2D(True)
+            display.SetVisibility3D(False)
+            display.SetSliceIntersectionThickness(thickness)
+    return model
+
+
+def strips(walls: Sequence[np.ndarray]) -> vtk.vtkPolyData:
+    """Each wall has shape (n, 2, 3): for each point of a line, one to either side of the plane that shows it."""
+    corners = np.vstack([np.empty((0, 2, 3)), *walls]).reshape(-1, 3)
+    offsets = 2 * np.cumsum([0, *map(len, walls)])
+    points, cells, surface = vtk.vtkPoints(), vtk.vtkCellArray(), vtk.vtkPolyData()
     points.SetData(numpy_to_vtk(corners, deep=True))
-    strips.SetData(*(numpy_to_vtkIdTypeArray(ids.astype(np.int64), True) for ids in (offsets, np.arange(len(corners)))))
-    walls.SetPoints(points)
-    walls.SetStrips(strips)
-    return walls
+    cells.SetData(*(numpy_to_vtkIdTypeArray(ids.astype(np.int64), True) for ids in (offsets, np.arange(len(corners)))))
+    surface.SetPoints(points)
+    surface.SetStrips(cells)
+    return surface

@@ -8,7 +8,7 @@ from slicer.i18n import tr as _
 
 from CervicalCordSegLib import handles, outlines
 from CervicalCordSegLib.logic import CervicalCordSegLogic
-from CervicalCordSegLib.tools import Tool, Tools
+from CervicalCordSegLib.tools import Tools
 from cordseg.cervical.levels import C2, NAMES, T1
 from cordseg.cervical.segments import CANAL, CORD
 from cordseg.errors import RefusedError
@@ -24,7 +24,7 @@ class ReviewPanel:
     def __init__(
         self, form: Control, actions: Actions, logic: CervicalCordSegLogic, tools: Tools, recentre: Callable[[], None]
     ) -> None:
-        self.form, self._actions, self._logic, self._tools = form, actions, logic, tools
+        self.form, self._logic = form, logic
         self.chosenBody = 0
 
         tip = _("Which handles the sagittal view shows, for you to drag.")
@@ -45,12 +45,11 @@ class ReviewPanel:
         self._oneBody = row(self.body, self.name, self.delete)
         form.addRow(_("One body:"), self._oneBody)
 
-        self._buttons: dict[Tool, tuple[Control, str]] = {}
-        self.addBody = self._tool(_("Body"), _("Click in the middle of the body that was missed."), logic.addBody)
-        self.addEdgePoint = self._tool(
+        self.addBody = tools.button(_("Body"), _("Click in the middle of the body that was missed."), logic.addBody)
+        self.addEdgePoint = tools.button(
             _("Edge point"), _("Click where the front or back edge should pass."), self._addEdgePoint
         )
-        self.addCordPoint = self._tool(_("Cord point"), _("Click on the spinal cord."), logic.addCordPoint)
+        self.addCordPoint = tools.button(_("Cord point"), _("Click on the spinal cord."), logic.addCordPoint)
         form.addRow(_("Add:"), row(self.addBody, self.addEdgePoint, self.addCordPoint))
 
         self.slice = qt.QLabel()
@@ -69,12 +68,6 @@ class ReviewPanel:
             self.references[name] = actions.choice(tip, partial(self._onReference, name))
         form.addRow(_("References:"), row(*self.references.values()))
 
-    def _tool(self, text: str, hint: str, tool: Tool) -> Control:
-        button = self._actions.button(text, hint, lambda: self._tools.take(tool if button.checked else None))
-        button.checkable = True
-        self._buttons[tool] = (button, hint)
-        return button
-
     def _addEdgePoint(self, position: Point) -> None:
         logic = self._logic
         (logic.addCordEdgePoint if logic.markers.shownSet == "cord" else logic.addEdgePoint)(position)
@@ -90,16 +83,14 @@ class ReviewPanel:
 
     def refresh(self) -> None:
         logic = self._logic
-        result = logic.result
-        for each, (button, _hint) in self._buttons.items():
-            button.checked = each == self._tools.current
+        result = logic.neck
         sets = [_("The canal's edges"), _("The cord's edges"), _("The bodies' corners")]
         setChoices(self.handles, sets, list(handles.SETS).index(logic.markers.shownSet) if result else 0)
         self.handles.enabled = bool(result)
         self.shiftUp.enabled = self.shiftDown.enabled = bool(result and result.anatomy.bodies)
         self.addBody.enabled = self.addEdgePoint.enabled = bool(result)
         self.addCordPoint.enabled = self.recentre.enabled = logic.started
-        self.useSlice.enabled = logic.started and min(logic.image.shape) > 1
+        self.useSlice.enabled = logic.started and min(logic.image.shape) > 1 and not logic.isAxial
 
         labels = [handle.label for handle in logic.markers.shown(handles.BODIES).values()] if result else []
         self.chosenBody = max(min(self.chosenBody, len(labels) - 1), 0)
@@ -122,11 +113,11 @@ class ReviewPanel:
 
     def hint(self) -> str:
         logic = self._logic
-        result = logic.result
-        if self._tools.current:
-            return self._buttons[self._tools.current][1]
+        result = logic.neck
         if not logic.started:
-            return _("Choose a sagittal T2 scan of the neck, and press Detect.")
+            return _("Choose a T2 scan of the neck, and press Detect.")
+        if logic.result and not result:
+            return "" if logic.corrections.confirmed else _("Go through the sections.")
         if not result:
             return _("If the cord is in view, press Cord point under Correct, and click on it.")
         if (viewed := logic.viewedSlice()) is not None and viewed != outlines.markedSlice(result.anatomy):

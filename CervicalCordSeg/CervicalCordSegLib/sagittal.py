@@ -19,7 +19,7 @@ from cordseg.result import Segmentation
 SURFACE = "Surface"
 """The role of the midsagittal image, where that runs through several slices."""
 SURFACE_SEGMENTS = "Surface.Segments"
-MARGIN_MM = np.array([20.0, 45.0])
+MARGIN_MM = np.array([20.0, 32.0])
 """Shown above and below, and before and behind, the canal: enough for the skull base and the bodies."""
 LEVEL_FIELD_MM = 75.0
 WINDOW_REACH_MM = (-20.0, 10.0)
@@ -57,6 +57,7 @@ def _look(study: Study, stack: SagittalStack, index: int, corners: np.ndarray) -
     _slices, down, back = unmirrored.to_ras[:3, :3].T
     height, width = corners[1] - corners[0]
     views.showScan(study)
+    views.setBackground(views.SAGITTAL, study.volume)
     centre = inSlice(stack, index, corners.mean(0))[0]
     views.alignView(views.SAGITTAL, study.volume, centre, back, -down, (width, height))
 
@@ -91,8 +92,6 @@ def _markedGrid(anatomy: Anatomy) -> np.ndarray:
 
 def drawSurfaceSegments(study: Study, anatomy: Anatomy, segmentation: Segmentation) -> None:
     """The segments lie in the real slices. Add what the midsagittal image holds of them and the marked slice lacks."""
-    if not study.find(SURFACE):
-        return
     slices, layers = np.rint(anatomy.plane.slices).astype(int), []
     for layer in map(anatomy.plane.stack.view, segmentation.layers):
         lacking = layer[slices, np.arange(len(slices))] * (layer[markedSlice(anatomy)] == 0)

@@ -5,10 +5,12 @@ from collections.abc import Callable
 import slicer
 from slicer.i18n import tr as _
 
-from CervicalCordSegLib import handles
 from CervicalCordSegLib.logic import CervicalCordSegLogic
+from CervicalCordSegLib.markers import PINNED_COLOUR, styleMarkups
 from cordseg.image import Point
 from cordseg.mrml import views
+from cordseg.mrml.actions import Actions
+from cordseg.mrml.controls import Control
 from cordseg.mrml.study import ANY_GRID
 
 CLICK = "click"
@@ -17,15 +19,28 @@ Tool = Callable[[Point], None]
 
 
 class Tools:
-    def __init__(self, logic: CervicalCordSegLogic) -> None:
-        self._logic = logic
+    def __init__(self, actions: Actions, logic: CervicalCordSegLogic) -> None:
+        self._actions, self._logic = actions, logic
+        self._buttons: dict[Tool, tuple[Control, str]] = {}
         self.current: Tool | None = None
+
+    def button(self, text: str, hint: str, tool: Tool) -> Control:
+        button = self._actions.button(text, hint, lambda: self.take(tool if button.checked else None))
+        button.checkable = True
+        self._buttons[tool] = (button, hint)
+        return button
+
+    def refresh(self) -> str:
+        """Returns where to click, if a tool is in hand."""
+        for tool, (button, _hint) in self._buttons.items():
+            button.checked = tool == self.current
+        return self._buttons[self.current][1] if self.current else ""
 
     def take(self, tool: Tool | None) -> None:
         """Give the next click to a method of the Logic. None puts the tool down."""
         if tool:
             node = self._logic.study.output(CLICK, "vtkMRMLMarkupsFiducialNode", _("click"), grid=ANY_GRID)
-            handles.styleMarkups(node, handles.PINNED_COLOUR, labels=False)
+            styleMarkups(node, PINNED_COLOUR, labels=False)
             views.placePoint(node)
         elif self.current:
             views.placePoint(None)

@@ -1,7 +1,6 @@
 """The module's panel. It only binds controls and markers to the Logic."""
 
 import re
-from functools import partial
 from pathlib import Path
 
 import qt
@@ -9,16 +8,22 @@ import slicer
 import vtk
 from slicer.i18n import tr as _
 
-from CervicalCordSegLib import handles, outlines, sagittal
+from CervicalCordSegLib import handles, outlines, sagittal, sections
 from CervicalCordSegLib.levels import LevelsPanel
 from CervicalCordSegLib.logic import CervicalCordSegLogic
 from CervicalCordSegLib.panels import MaskPanel, ReviewPanel
+from CervicalCordSegLib.section_panel import SectionPanel
 from CervicalCordSegLib.tools import CLICK, Tools
 from cordseg.errors import RefusedError
+from cordseg.image import AXIAL
 from cordseg.io.formats import Format, identify
 from cordseg.mrml import views
 from cordseg.mrml.nodes import Node
+from cordseg.mrml.panels import CHOSEN, nodeSelector
 from cordseg.mrml.widget import Observation, WorkflowWidget
+
+SEGMENTS_WAIT_MS = 250
+"""After a drag the outlines and the figures are drawn first, and the segments once the mouse has rested this long."""
 
 
 class CervicalCordSegWidget(WorkflowWidget[CervicalCordSegLogic]):
@@ -26,36 +31,71 @@ class CervicalCordSegWidget(WorkflowWidget[CervicalCordSegLogic]):
     volumeClasses = ("vtkMRMLScalarVolumeNode", "vtkMRMLVectorVolumeNode")
     places = re.compile(r"\b[CT]\d(?:[-+][CT]\d)*\b")
 
+    hiddenOptions = ("cord_mask", "canal_mask")
+
     def build(self) -> None:
         actions, logic = self.actions, self.logic
         self._marked: tuple[Node, int] | None = None
-        self.tools = Tools(logic)
+        self._layout: views.Layout | None = None
+        self._rest = qt.QTimer()
+        self._rest.setSingleShot(True)
+        actions.connect(self._rest, "timeout()", self._onRest)
+        self.tools = Tools(actions, logic)
         self.detectButton = actions.button(_("Detect"), _("Find the cord, the canal and the vertebrae."), self.onDetect)
         self.topRow.layout().addWidget(self.detectButton)
+        self.axial = nodeSelector(self.volumeClasses[:1], _("None"), _("An axial series from the same sitting."))
+        actions.on(self.axial, CHOSEN, self._onAxial)
+        self.scanPage.insertRow(0, _("Axial series:"), self.axial)
         self.measure = LevelsPanel(self.pages.add(_("Levels"), form=False), actions, logic)
-        self.review = ReviewPanel(self.pages.add(_("Correct")), actions, logic, self.tools, self.recentre)
-        page = self.pages.add(_("Segments"))
+        self.sections = SectionPanel(self.pages.add(_("Sections")), actions, logic, self.tools)
+        page = self.pages.add(_("Correct"))
+        self.review = ReviewPanel(page, actions, logic, self.tools, self.recentre)
         page.addRow(self.decision.edits)
         self.masks = MaskPanel(page, actions, logic)
 
     def refreshOwn(self) -> str:
         logic = self.logic
-        result = logic.result
-        self.detectButton.enabled = bool(logic.volume)
-        self.review.refresh()
-        self.measure.refresh()
-        self.masks.refresh()
-        marked = (logic.volume, outlines.markedSlice(result.anatomy)) if result else None
-        if marked and self._marked and marked[0] is self._marked[0] and marked != self._marked:
+        neck = logic.neck
+        self.detectButton.enabled = self.axial.enabled = bool(logic.volume)
+        self.axial.setCurrentNode(logic.study.grids.get(AXIAL) if logic.volume else None)
+        marked = (logic.volume, outlines.markedSlice(neck.anatomy)) if neck else None
+        if self.entered and self._layout and logic.result and self._layout != self._fittingLayout():
+            self.showScan()  # it has gained or lost its sections
+        elif marked and self._marked and marked[0] is self._marked[0] and marked != self._marked:
             logic.showNeck()  # a correction moved the midsagittal slice
         self._marked = marked
+        for panel in (self.review, self.measure, self.sections, self.masks):
+            panel.refresh()
         if logic.volume:
             sagittal.showSurface(logic.study, self.entered)
-        return self.review.hint()
+        if logic.segmentsLag:
+            self._rest.start(SEGMENTS_WAIT_MS)
+        return self.tools.refresh() or self.review.hint()
 
     def exit(self) -> None:
         super().exit()
-        self.actions.act(partial(self.tools.take, None), keepMessage=True)
+        self.actions.act(self._putToolsDown, keepMessage=True)
+
+    def cleanup(self) -> None:
+        self._rest.stop()
+        super().cleanup()
+        self.sections.brush.close()
+
+    def _putToolsDown(self) -> None:
+        self.tools.take(None)
+        self.sections.brush.putDown()
+
+    def _onAxial(self) -> None:
+        with slicer.util.WaitCursor():
+            self.logic.setAxial(self.axial.currentNode())
+        if self.logic.started:
+            self.showScan()
+
+    def onEdit(self) -> None:
+        """The editor shows its volume in every view. The axial one keeps its own series."""
+        super().onEdit()
+        if self.logic.result and self.logic.result.axial and self.logic.neck:
+            views.setBackground(views.AXIAL, self.logic.study.grids[self.logic.sections.grid])
 
     # Detect
 
@@ -86,21 +126,28 @@ class CervicalCordSegWidget(WorkflowWidget[CervicalCordSegLogic]):
 
     # Views
 
+    def _fittingLayout(self) -> views.Layout:
+        if self.logic.isAxial:
+            return views.Layout.AXIAL_AND_3D
+        return views.Layout.BOTH_AND_3D if self.logic.sections.measured else views.Layout.SAGITTAL
+
     def showScan(self) -> None:
         logic = self.logic
-        self.dragging = False
-        if logic.started:
-            views.showLayout(views.Layout.SAGITTAL)
+        self.dragging, self._layout = False, self._fittingLayout() if logic.started else None
+        if self._layout:
+            views.showLayout(self._layout)
         self.recentre()
         result = logic.result
         self.measure.refresh()
-        self.pages.show(self.measure.page if result else self.review.form if logic.started else self.scanPage)
-        if result:
-            logic.setWindow()
-            self.measure.levels.scrollTo("level", result.summary["narrowest_level"])
+        if not result:
+            self.pages.show(self.review.form if logic.started else self.scanPage)
+            return
+        self.pages.show(self.measure.page if logic.neck else self.sections.form)
+        logic.setWindow()
+        self.measure.levels.scrollTo("level", result.summary["narrowest_level"])
 
     def recentre(self) -> None:
-        self.tools.take(None)
+        self._putToolsDown()
         self.measure.levels.choose("level", "")
         if not self.logic.picturePath:
             self.logic.showNeck()
@@ -120,8 +167,19 @@ class CervicalCordSegWidget(WorkflowWidget[CervicalCordSegLogic]):
         if self.dragging:
             self.logic.previewMarkups()
             return
-        self.logic.applyMarkups()
-        self.logic.update()
+        logic = self.logic
+        logic.segmentsWait = self.entered
+        try:
+            logic.applyMarkups()
+        finally:
+            logic.segmentsWait = False
+        if self.sections.brush.effect:
+            logic.measureEdits(asOneStep=True)
+        logic.update()
+        if self.entered:
+            logic.sections.followView()
+        else:
+            logic.catchUpSegments()
         if click := self.tools.click():
             (tool, position), refused = click, not self.logic.result
             self.actions.clearMessage()
@@ -129,15 +187,19 @@ class CervicalCordSegWidget(WorkflowWidget[CervicalCordSegLogic]):
             if refused:
                 self.showScan()
 
+    def _onRest(self) -> None:
+        if not self.dragging:
+            self.actions.act(self.logic.catchUpSegments, keepMessage=True)
+
     def watched(self) -> list[Observation]:
         watched = super().watched()
         if not self.logic.volume:
             return watched
         interaction = slicer.app.applicationLogic().GetInteractionNode()
         watched.append((interaction, interaction.InteractionModeChangedEvent, self.schedule))
-        if self.entered and (view := views.sliceNode(views.SAGITTAL)):
+        for view in filter(None, map(views.sliceNode, (views.SAGITTAL, views.AXIAL))) if self.entered else ():
             watched.append((view, vtk.vtkCommand.ModifiedEvent, self.schedule))
-        return watched + self.watchMarkups(*handles.ROLES, CLICK)
+        return watched + self.watchMarkups(*handles.ROLES, *sections.ROLES, CLICK)
 
     def onGrab(self, node: Node, event: str) -> None:
         if node is not self.logic.study.find(CLICK):

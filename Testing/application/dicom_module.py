@@ -21,16 +21,20 @@ class DicomModule(WindowTest):
         DICOMUtils.importDicom(str(self.folder / "study"), self.database)
         return [slicer.util.getNode(each) for each in DICOMUtils.loadPatientByUID(self.database.patients()[0])]
 
-    def test_the_t2_is_preselected_and_its_results_go_into_its_study(self):
-        image = make_phantom(stenosis={"C5-C6": 0.5}, slices=5).image
+    def test_both_t2_series_are_preselected_and_the_results_go_into_their_study(self):
+        phantom = make_phantom(stenosis={"C5-C6": 0.5}, slices=5)
+        image = phantom.image
+        write_series(phantom.axial().slabs, self.folder / "study", 4)
         write_series([image], self.folder / "study", 2)
         t1 = replace(image, voxels=image.voxels.max() - image.voxels)
         write_series([t1], self.folder / "study", 3, EchoTime=9, RepetitionTime=500)
         loaded = {volume.GetName()[0]: volume for volume in self.load_study()}
+        self.forget_log()  # Slicer's own remarks on a series at several angles
         slicer.util.setSliceViewerLayers(background=loaded["3"])
         panel = open_module("CervicalCordSeg")
         self.assertIs(panel.logic.volume, loaded["2"])
         click(panel.detectButton)
+        self.assertEqual(len(panel.logic.result.axial.sections), sum(slab.shape[2] for slab in phantom.axial().slabs))
         click(panel.decision.confirm)
         panel.logic.export(out := self.folder / "out")
         self.assertNotIn("Example", (out / "report.html").read_text(encoding="utf-8"))

@@ -41,8 +41,7 @@ def plot():
 
 def tinted(view, worlds):
     """Whether the view shows a colour at each of these positions."""
-    pixels, scale = view.pixels(), view.canvas.devicePixelRatioF()
-    return [np.ptp(pixels[int(y * scale), int(x * scale)]) > 10 for x, y in map(view.point_of, worlds)]
+    return [np.ptp(view.colour_at(world)) > 10 for world in worlds]
 
 
 class Neck(WindowTest):
@@ -163,10 +162,10 @@ class Mouse(WindowTest):
         click(panel.decision.edit)
         view = SliceView("Red")
         self.assertIs(view.background, panel.logic.study.find("Map.fa"))
-        outside, before = view.axes[3] + 1.4 * view.axes[0], view.pixels()
+        outside = view.axes[3] + 1.4 * view.axes[0]
+        before = view.colour_at(outside)
         window.paint("Spinal cord", view, outside, outside + 0.1 * view.axes[1], 0.3)
-        x, y = np.multiply(view.point_of(outside), view.canvas.devicePixelRatioF()).astype(int)
-        self.assertGreater(np.abs(view.pixels() - before)[y, x].max(), 40)
+        self.assertGreater(np.abs(view.colour_at(outside) - before).max(), 40)
         open_module("DTICordSeg")
         self.assertEqual(panel.map.currentText, "FA")
         self.assertIs(view.background, panel.logic.study.find("Map.fa"))

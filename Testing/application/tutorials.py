@@ -9,7 +9,7 @@ from cordseg.mrml.segments import maskOf
 from Testing.application import window
 from Testing.application.window import SliceView, WindowTest, choose, click, in_view, open_module, picture
 
-FORWARD = np.array([0, 1.0, 0])
+RIGHT, FORWARD = np.eye(3)[:2]
 
 
 def cell(panel, level, column):
@@ -55,12 +55,41 @@ class Tutorials(WindowTest):
         slicer.util.loadScene(bundle)
         window.settle()
 
+    def correct_a_section(self, panel):
+        logic, axial, table = panel.logic, SliceView("Red"), panel.measure.levels
+
+        def area():
+            return logic.result.tables["sections"][logic.sections.number]["cord_area_mm2"]
+
+        window.click_row(table.table, row_of(table, "C3-C4"))
+        choose(panel.measure.grade, "Your grade at C3-C4: 2")
+        self.assertEqual(cell(panel, "C3-C4", "clinician_grade"), 2)
+        before, side = area(), handle(panel, "section_cord", axial.axes[3] + 9 * RIGHT)
+        axial.drag(side, side + 2 * RIGHT)
+        self.assertGreater(area(), before + 2)
+        window.control_key("Z")
+        click(panel.sections.paint)
+        axial.drag(side + 0.5 * RIGHT - 2 * FORWARD, side + 0.5 * RIGHT + 2 * FORWARD)
+        self.assertGreater(area(), before + 2)
+        picture("cervical-sections")
+        window.control_key("Z")
+        self.assertEqual(area(), before)
+        for _ in range(2):
+            click(panel.sections.down)
+        before = area()
+        click(panel.sections.erase)
+        axial.drag(axial.axes[3] + 3 * FORWARD - 3 * RIGHT, axial.axes[3] + 3 * FORWARD + 3 * RIGHT)
+        self.assertLess(area(), before - 2)
+        click(panel.sections.erase)
+        self.assertFalse(logic.editedSegments())
+
     def test_cervical(self):
         window.sample("CervicalPhantom")
         panel = open_module("CervicalCordSeg")
         logic, view, table = panel.logic, SliceView("Yellow"), panel.measure.levels
         click(panel.detectButton)
-        self.assertIn("C5-C6", panel.notes.finding.text)
+        self.assertIn("Cord compressed", panel.notes.finding.text)
+        self.assertIn("signal change", panel.notes.finding.text)
         assert_the_essentials_are_in_view(panel)
         narrowest = table.table.visualItemRect(table.table.item(row_of(table, "C5-C6"), 0))
         self.assertTrue(table.table.viewport().rect.contains(narrowest))
@@ -93,6 +122,8 @@ class Tutorials(WindowTest):
         picture("cervical-measure")
         window.follow_link(panel.notes.finding)
         self.assertIn(f">{table.chosen['level']}<", panel.notes.finding.text)
+
+        self.correct_a_section(panel)
 
         window.click_row(table.table, row_of(table, "C6"))
         before, edge = cell(panel, "C6", "cord_ap_mm"), logic.result.measures.calipers[row_of(table, "C6")].cord[1]

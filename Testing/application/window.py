@@ -13,6 +13,7 @@ import ctk
 import numpy as np
 import qt
 import slicer
+from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[2]
 SCREEN = (1366, 768)
@@ -173,15 +174,13 @@ class SliceView:
         self.release(world)
         settle()
 
-    def pixels(self):
-        """RGB, shape (rows, columns, 3)."""
-        from PIL import Image
-
+    def colour_at(self, world):
         self.widget.sliceView().forceRender()
+        x, y = np.multiply(self.point_of(world), self.canvas.devicePixelRatioF())
         with tempfile.TemporaryDirectory() as folder:
             ctk.ctkWidgetsUtils.grabWidget(self.widget.sliceView()).save(path := f"{folder}/view.png")
             with Image.open(path) as picture:
-                return np.array(picture.convert("RGB")).astype(int)
+                return np.array(picture.convert("RGB").getpixel((int(x), int(y))))
 
 
 def open_module(name):

@@ -70,8 +70,11 @@ class EditLogic(RunLogic[P, C, R]):
         new = {name: EditedMask.from_array(name, mask, toRas) for name, mask in masks.items()}
         return tuple(({mask.name: mask for mask in stored} | new).values())
 
-    def measureEdits(self) -> None:
-        """Measure what was edited in Segment Editor. The edits become corrections, so they are saved and exported."""
+    def measureEdits(self, asOneStep: bool = False) -> None:
+        """Measure what was edited in Segment Editor. The edits become corrections, so they are saved and exported.
+
+        Undo takes back the measuring and keeps the painting, unless the two were made `asOneStep`.
+        """
         if not (keys := self.editedSegments()):
             return
         study = self.study
@@ -79,7 +82,7 @@ class EditLogic(RunLogic[P, C, R]):
         self.correct(**self.correctionsFor(edited))
         segments.setWritten(study, {key: segments.checksum(mask) for key, mask in edited.items()})
         self.writeSegments()
-        if (history := study.get("History")) != before:
+        if not asOneStep and (history := study.get("History")) != before:
             study.set("History", [*history[:-1], history[-1] | {PAINTED: keys}])
 
     def discardEdits(self) -> None:

@@ -16,11 +16,16 @@ def prepare(segmentation: Node, source: Node) -> None:
         editor = slicer.vtkMRMLSegmentEditorNode()
         editor.SetSingletonTag(EDITOR)
         slicer.mrmlScene.AddNode(editor)
-    setSource(segmentation, source)
-    editor.SetAndObserveSegmentationNode(segmentation)
-    editor.SetAndObserveSourceVolumeNode(source)
-    editor.SetOverwriteMode(editor.OverwriteNone)
+    point(editor, segmentation, source)
     _showBoldly(segmentation)
+
+
+def point(settings: Node, segmentation: Node, source: Node) -> None:
+    """Give an editor's settings node a segmentation, with its segments free to overlap."""
+    setSource(segmentation, source)
+    settings.SetAndObserveSegmentationNode(segmentation)
+    settings.SetAndObserveSourceVolumeNode(source)
+    settings.SetOverwriteMode(settings.OverwriteNone)
 
 
 def setSource(segmentation: Node, source: Node) -> None:
@@ -60,7 +65,7 @@ def clearHistory(segmentation: Node) -> None:
     An editor drops its steps only when it is given another segmentation; None does not do it.
     """
     for editor in slicer.util.getNodesByClass("vtkMRMLSegmentEditorNode"):
-        if editor.GetSegmentationNode() is segmentation:
+        if editor.GetSegmentationNode() is segmentation and editor.GetSaveWithScene():  # our own brush keeps none
             source, selected = editor.GetSourceVolumeNode(), editor.GetSelectedSegmentID()
             blank = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode")
             editor.SetAndObserveSegmentationNode(blank)

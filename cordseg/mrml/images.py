@@ -18,12 +18,17 @@ from cordseg.results.identity import identity_of
 
 Options = Mapping[str, object]
 """The keywords of a workflow's reader."""
+DOUBTS = "Doubts"
+"""The key of the warnings, by image, that come of the user's pairing it with the scan."""
 DICOM = "DICOM"
 """How the `source` of an image starts if it was read from DICOM."""
 
 
 def imagesOf(study: Study) -> Images:
     found = {name: tuple(map(volumes.imageFromVolume, slabs)) for name, slabs in study.volumes.items()}
+    for name, doubts in study.get(DOUBTS, {}).items():
+        if name in found:
+            found[name] = tuple(replace(slab, warnings=(*slab.warnings, *doubts)) for slab in found[name])
     return {name: slabs[0] if len(slabs) == 1 else AngledImage(slabs) for name, slabs in found.items()}
 
 

@@ -10,7 +10,7 @@ import slicer
 
 from cordseg import __version__
 from cordseg.errors import RefusedError
-from cordseg.image import Images
+from cordseg.image import SCAN, Images, grids
 from cordseg.mrml import confirmed, editor, segments, tables, volumes
 from cordseg.mrml.moving import moved
 from cordseg.mrml.scans import ScanLogic
@@ -29,11 +29,15 @@ class RunLogic(ScanLogic[P, C, R]):
 
     def compute(self, corrections: C) -> R:
         """The result for any corrections, with no change to the scene."""
-        return self.pipeline.run(corrections)
+        key = (self.pipeline, corrections)
+        if not self._computed or self._computed[0] != key:  # letting go of a marker repeats its last preview
+            self._computed = key, self.pipeline.run(corrections)
+        return self._computed[1]
 
     def forget(self) -> None:
         super().forget()
         self._pipeline: tuple[Images, P, Pipeline[C, R]] | None = None
+        self._computed: tuple[object, R] | None = None
         self._resultKey: object = None
         self._result: R | None = None
 
@@ -56,8 +60,24 @@ class RunLogic(ScanLogic[P, C, R]):
             for node in segments.nodes(study).values():
                 node.ApplyTransformMatrix(slicer.util.vtkMatrixFromArray(move))
                 editor.clearHistory(node)
+        self._followOtherImages()
         study.set("Voxels", voxels)
         study.set("Geometry", image.to_ras.tolist())
+
+    def _followOtherImages(self) -> None:
+        """What was marked or painted on another image of the study does not pass to one that takes its place."""
+        study = self.study
+        others = {grid: volumes.voxelChecksum(slab) for grid, slab in grids(self.images).items() if grid != SCAN}
+        if (before := study.get("OtherVoxels", {})) != others and self.started:
+            self._lapse()
+            self._change(self.withoutMarksOnOthers(replace(self.corrections, confirmed=False)))
+            study.set("History", [])
+            segments.release(study, list(before))
+        study.set("OtherVoxels", others)
+
+    def withoutMarksOnOthers(self, corrections: C) -> C:
+        """The corrections that hold whichever images go with the scan."""
+        return corrections
 
     # Parameters and corrections
 

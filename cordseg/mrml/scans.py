@@ -35,6 +35,7 @@ class ScanLogic(ScriptedLoadableModuleLogic, Generic[P, C, R]):
 
     def forget(self) -> None:
         """Free what is held in memory. All of it can be worked out again from the scene."""
+        self._study: Study | None = None
         self._imagesKey: object = None
         self._images: Images = {}
 
@@ -46,9 +47,11 @@ class ScanLogic(ScriptedLoadableModuleLogic, Generic[P, C, R]):
 
     @property
     def study(self) -> Study:
-        if not self.volume:
+        if not (volume := self.volume):
             raise RefusedError(_("Choose a volume first."))
-        return Study.of(self.volume, self.workflow.name)
+        if not (self._study and self._study.isOf(volume)):
+            self._study = Study.of(volume, self.workflow.name)
+        return self._study
 
     def setVolume(self, volume: Node) -> None:
         """Choose the scan, or None. One that is new to this module starts with the parameters last set.
@@ -135,7 +138,11 @@ class ScanLogic(ScriptedLoadableModuleLogic, Generic[P, C, R]):
     def images(self) -> Images:
         """The chosen scan and those that go with it, with their voxels and geometry as they are now."""
         study = self.study
-        key = (study.node, {grid: volumes.changeStamp(volume) for grid, volume in study.grids.items()})
+        key = (
+            study.node,
+            {grid: volumes.changeStamp(volume) for grid, volume in study.grids.items()},
+            study.get(images.DOUBTS),
+        )
         if key != self._imagesKey:
             self._images, self._imagesKey = images.imagesOf(study), key
             self.followImages()

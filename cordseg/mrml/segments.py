@@ -15,7 +15,7 @@ from cordseg.image import SCAN
 from cordseg.mrml import editor
 from cordseg.mrml.nodes import Node
 from cordseg.mrml.study import Study
-from cordseg.mrml.volumes import ijkToRas
+from cordseg.mrml.volumes import changeStamp, ijkToRas
 from cordseg.result import Segment, Segmentation
 
 SEGMENTATION = "Segmentation"
@@ -86,13 +86,13 @@ def checksum(mask: np.ndarray) -> int:
 
 def _stamps(study: Study) -> dict[str, tuple[object, ...]]:
     """For each segment that we wrote and that is still there, what changes whenever its voxels do."""
-    found = nodes(study)
+    found, places = nodes(study), {grid: changeStamp(volume)[2] for grid, volume in study.grids.items()}
     stamps: dict[str, tuple[object, ...]] = {}
     for each in study.get(WRITTEN, {}):
         grid, name = gridAndName(each)
         if grid in found and (segment := found[grid].GetSegmentation().GetSegment(name)):
             source = segment.GetRepresentation(found[grid].GetSegmentation().GetSourceRepresentationName())
-            stamps[each] = (source and source.GetMTime(), ijkToRas(study.grids[grid]).tobytes())
+            stamps[each] = (source and source.GetMTime(), places[grid])
     return stamps
 
 

@@ -61,6 +61,15 @@ class Study:
         study.node.SetAttribute(WORKFLOW, workflow)
         return study
 
+    def isOf(self, volume: Node) -> bool:
+        """Whether `of` would still give this one."""
+        node = self.node
+        return (
+            bool(node.GetScene())
+            and self.volume is volume
+            and node.GetParameter("FormatVersion") == str(FORMAT_VERSION)
+        )
+
     def _leaveFormat1(self) -> None:
         """The corrections, segments, tables and maps stay as they are. The marks and the plot are drawn anew."""
         self.set("FormatVersion", 2)

@@ -103,9 +103,9 @@ def showScan(study: Study) -> None:
 
 
 def alignView(
-    name: str, volume: Node, centre: np.ndarray, right: np.ndarray, up: np.ndarray, sizeMm: tuple[float, float]
+    name: str, volume: Node, centre: np.ndarray, right: np.ndarray, up: np.ndarray, sizeMm: tuple[float, float] | None
 ) -> None:
-    """Turn a slice view to a plane, given in a volume's own coordinates, and zoom so that `sizeMm` fits."""
+    """Turn a slice view to a plane, given in a volume's own coordinates, and zoom so that any `sizeMm` fits."""
     view = sliceNode(name)
     if not view:
         return
@@ -117,7 +117,7 @@ def alignView(
     matrix = np.eye(4)
     matrix[:3] = np.transpose([*axes / np.linalg.norm(axes, axis=1, keepdims=True), origin])
     width, height, _depth = view.GetDimensions()
-    pixelMm = scale * max(sizeMm[0] / width, sizeMm[1] / height)
+    pixelMm = scale * max(sizeMm[0] / width, sizeMm[1] / height) if sizeMm else view.GetFieldOfView()[0] / width
     with slicer.util.NodeModify(view):
         view.GetSliceToRAS().DeepCopy(slicer.util.vtkMatrixFromArray(matrix))
         view.SetXYZOrigin(0, 0, 0)

@@ -55,8 +55,10 @@ def isAsRead(volume: Node, image: Image) -> bool:
 
 def changeStamp(volume: Node) -> tuple[object, ...]:
     """Changes whenever `imageFromVolume` would give another image, and costs nothing to work out."""
-    data, origin = volume.GetImageData(), inMemory(volume).get(READING, {}).get("origin")
-    return volume, data and data.GetMTime(), ijkToRas(volume).tobytes(), _weighting(volume), id(origin)
+    memory, data = inMemory(volume), volume.GetImageData()
+    if memory.get("placed", (None,))[0] != volume.GetMTime():  # which a new name or display changes too
+        memory["placed"] = volume.GetMTime(), ijkToRas(volume).tobytes() + _weighting(volume)
+    return volume, data and data.GetMTime(), memory["placed"][1], id(memory.get(READING, {}).get("origin"))
 
 
 def imageFromVolume(volume: Node) -> Image:
