@@ -18,7 +18,7 @@ BACK_WALL_MM, DISC_MM, PLATE_SLOPE = 2.5, 5.0, 0.15
 """The usual gap between a body and the canal, that between two bodies, and an end plate's fall towards the front."""
 BULGES_MM = -np.where(np.arange(4) == LOWER, 1.0, 0.3)
 """Every side is a little hollow, and the lower end plate most."""
-PLATE_SPREAD_MM, WALL_SPREAD_MM = (1.1, 0.7, 0.5), (1.1, 0.5, 0.15)
+PLATE_SPREAD_MM, WALL_SPREAD_MM = (1.1, 0.7, 0.5), (1.6, 0.5, 0.15)
 """The deviation of a side's (shift, turn, bulge) from what is expected. Walls stay nearly straight, past any spur."""
 AXIS_BODY_MM, AXIS_TAPER = 11.0, 0.35
 """The part of C2 that is fitted like any body, and the angle in radians by which its front wall leans back."""
