@@ -281,10 +281,6 @@ class Chart:
         return self._drawing(height, keys, xmlns="http://www.w3.org/2000/svg", font_family=font, **paper) + "\n"
 
 
-def chart(
-    series: Sequence[Curve], x_title: str, y_title: str, *, mark: tuple[float, str] | None = None, **layout: Any
-) -> Markup:
-    """A `Chart` for a page. `layout` are its fields, and `mark` is a lone one of its `marks`."""
-    if mark:
-        layout["marks"] = [mark]
+def chart(series: Sequence[Curve], x_title: str, y_title: str, **layout: Any) -> Markup:
+    """A `Chart` for a page. `layout` are its other fields."""
     return Chart(series, x_title, y_title, **layout).figure()

@@ -1,6 +1,5 @@
 """The evidence on a neck's change page: the pictures, the profiles overlaid, and a table for each pair of visits."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
@@ -17,12 +16,18 @@ from cordseg.visits.noise import OF_A_LEVEL, OF_THE_NECK, Measure
 from cordseg.visits.side_by_side import side_by_side
 from cordseg.visits.visit import Visit
 
-PROFILES = {"canal_ap_mm": "Canal depth, mm", "cord_ap_mm": "Cord depth, mm"}
+PROFILES = (
+    ("profile.csv", "canal_ap_mm", "Canal depth, mm"),
+    ("profile.csv", "cord_ap_mm", "Cord depth, mm"),
+    ("sections.csv", "cord_area_mm2", "Cord area, mm²"),
+)
 SHOWN = (
     *("narrowest_canal_ap_mm", "narrowest_cord_ap_mm", "least_cord_area_mm2", "mscc_percent"),
     *("signal_ratio", "disc_height_mm", "listhesis_mm"),
 )
 """The other figures of a level have a column only if they changed somewhere."""
+FEW_POINTS = 30
+"""A profile with fewer, such as one of axial slices, shows them."""
 BEYOND_THE_LEVELS_MM = 1000
 """Above the first level and below the last, a profile is moved but not stretched."""
 
@@ -34,51 +39,57 @@ def evidence(visits: Sequence[Visit], pairs: Mapping[tuple[Visit, Visit], Sequen
 
 
 def _places(visit: Visit) -> dict[str, float]:
-    return {level: row["distance_mm"] for level, row in visit.levels.items() if row.get("distance_mm") is not None}
+    """The distance of each named level along the cord."""
+    places = {level: row.get("distance_mm") for level, row in visit.levels.items() if row["kind"] != "point"}
+    return {level: place for level, place in places.items() if place is not None}
 
 
-def _aligned(distances_mm: Sequence[Any], own: Mapping[str, float], wanted: Mapping[str, float]) -> np.ndarray:
+def _aligned(distances_mm: np.ndarray, own: Mapping[str, float], wanted: Mapping[str, float]) -> np.ndarray:
     """Distances along one visit's cord as distances along another's, stretched between the levels that both name."""
     knots = np.array([(own[level], wanted[level]) for level in own if level in wanted])
     knots = np.vstack([knots[0] - BEYOND_THE_LEVELS_MM, knots, knots[-1] + BEYOND_THE_LEVELS_MM])
     return np.interp(distances_mm, *knots.T)
 
 
+def _curves(visits: Sequence[Visit], table_name: str, measure: str) -> Iterator[Curve]:
+    """Along the first visit's cord. Series with no named level are set top to top."""
+    places = _places(visits[0])
+    for count, visit in enumerate(visits):
+        own = _places(visit)
+        if table_name in visit.record["files"] and (places.keys() & own.keys() or not (places or own)):
+            rows = read_table(visit.folder / table_name)
+            along, values = (np.array([row[name] for row in rows], float) for name in ("distance_mm", measure))
+            along = _aligned(along, own, places) if places else along
+            dash = DASHES[(len(visits) - 1 - count) % len(DASHES)]
+            yield Curve(
+                visit.name, COLOURS[count % len(COLOURS)], along, values, dash=dash, dots=len(rows) < FEW_POINTS
+            )
+
+
 def _profiles(visits: Sequence[Visit], differences: Sequence[Difference]) -> Markup | None:
     places = _places(visits[0])
-    series = defaultdict(list)
-    for count, visit in enumerate(visits):
-        if "profile.csv" in visit.record["files"] and places.keys() & _places(visit).keys():
-            rows = read_table(visit.folder / "profile.csv")
-            along = _aligned([row["distance_mm"] for row in rows], _places(visit), places)
-            dash = DASHES[(len(visits) - 1 - count) % len(DASHES)]
-            for name in PROFILES:
-                values = [row.get(name) for row in rows]
-                series[name].append(Curve(visit.name, COLOURS[count % len(COLOURS)], along, values, dash=dash))
-    bodies = [(place, level) for level, place in places.items() if "-" not in level]
+    bodies = [(place, level) for level, place in places.items() if visits[0].levels[level]["kind"] == "body"]
+    x_title = "Middle of each vertebral body" if bodies else "Distance down the cord, mm"
     charts = [
         chart(
-            own,
-            "Middle of each vertebral body",
-            PROFILES[name],
-            x_ticks=bodies,
-            spans=[*_changed(name, differences, places)],
+            [*_curves(visits, source, name)], x_title, title, x_ticks=bodies, spans=_changed(name, differences, places)
         )
-        for name, own in series.items()
+        for source, name, title in PROFILES
     ]
-    shading = note("Shaded: levels at which that depth changed beyond noise between the first visit and the last.")
-    return section("Along the cord", charts, shading) if charts else None
+    shading = note("Shaded: levels at which that figure changed beyond noise between the first visit and the last.")
+    return section("Along the cord", charts, shading if bodies else None) if any(charts) else None
 
 
 def _changed(
     measure: str, differences: Sequence[Difference], places: Mapping[str, float]
-) -> Iterator[tuple[float, float, str]]:
+) -> list[tuple[float, float, str]]:
     """Each such level's stretch, which reaches halfway to its neighbours."""
     changed = {one.level for one in differences if one.beyond_noise and one.measure.endswith(measure)}
+    if not places:
+        return []
     along = np.pad(list(places.values()), 1, "reflect", reflect_type="odd")
-    for level, (start, stop) in zip(places, pairwise((along[1:] + along[:-1]) / 2), strict=True):
-        if level in changed:
-            yield start, stop, ""
+    stretches = zip(places, pairwise((along[1:] + along[:-1]) / 2), strict=True)
+    return [(start, stop, "") for level, (start, stop) in stretches if level in changed]
 
 
 def _cell(difference: Difference | None, decimals: int) -> Any:
