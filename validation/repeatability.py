@@ -23,7 +23,7 @@ from cordseg.cervical.corrections import BodyMark, Corrections
 from cordseg.image import Image, as_point, transform
 from cordseg.results.record import read_record
 from cordseg.results.tables import read_table
-from cordseg.visits.differences import differences
+from cordseg.visits.differences import NECK, differences
 from cordseg.visits.likeness import doubts, unlikeness
 from cordseg.visits.noise import MEASURES, TAIL_DEGREES, UNSURE, limit_in_noise_units
 from cordseg.visits.visit import Visit
@@ -36,7 +36,7 @@ MATCHED_SHARE = 0.975
 """The noise is that of the t distribution whose differences have this quantile in common with the measured ones."""
 LEVEL_MM = 9.0
 """A level's share of the cord, into which the repeated axial series are cut, since they have no names."""
-VOLUME_SLICES = 30
+VOLUME_SLICES, HINGE_DEG = 30, 9
 REAL_PAIR = ("pmc3864408-pre", "pmc3864408-post")
 
 Pair = tuple[Visit, Visit]
@@ -123,6 +123,17 @@ def miscounted(scan: Scan, root: Path) -> Visit:
     return visit_of(again, root / f"{scan.name} miscounted", Corrections(bodies=(BodyMark(as_point(c4), "C3"),)))
 
 
+def made_changes(scan: Scan) -> Iterator[tuple[str, Scan, str]]:
+    """Each with the level and the figure that should show it."""
+    if scan.group != "ordinary":
+        return
+    if squeezed := scans.squeezed(scan):
+        yield "compression", squeezed, f"{squeezed.squeezed} kang_grade"
+    slipped, level, _ = changes.slipped(scan)
+    yield "slip", slipped, f"{level} listhesis_mm"
+    yield "hinge", changes.hinged(scan, "C4-C5", HINGE_DEG), f"{NECK} cobb_c2_c7_deg"
+
+
 def tally(title: str, outcomes: Sequence[object]) -> None:
     print(f"{title}: {sum(map(bool, outcomes))} of {len(outcomes)}")
 
@@ -152,13 +163,14 @@ def main(root: Path) -> None:
     tally("The same, of those left out whose results are both ok", [not changed(p) for p in checked if is_ok(p)])
 
     firsts = {scan.name: visit_of(scan, root / scan.name) for scan in patients}
-    seen, recounts = [], []
+    seen, recounts = defaultdict(list), []
     for scan in checking:
-        if squeezed := scans.squeezed(as_clinical(scan)):
-            after = visit_of(changes.repeated(squeezed), root / f"{scan.name} squeezed")
-            seen.append(f"{squeezed.squeezed} kang_grade" in changed((firsts[scan.name], after)))
+        for kind, later, wanted in made_changes(as_clinical(scan)):
+            after = visit_of(changes.repeated(later), root / f"{scan.name} {kind}")
+            seen[kind].append(wanted in changed((firsts[scan.name], after)))
         recounts.append(" ".join(doubts(firsts[scan.name], miscounted(scan, root))))
-    tally("New compressions that are seen, at their level", seen)
+    for kind, outcomes in seen.items():
+        tally(f"Made changes that are seen at their level, {kind}", outcomes)
     tally("Miscounted visits that are doubted", recounts)
     tally("Miscounted visits that are called so", ["counted differently" in doubt for doubt in recounts])
     tally("Unchanged necks that are doubted", [[*doubts(*pair)] for pair in (*fitted, *checked)])

@@ -15,6 +15,7 @@ from cordseg.cervical.measures import measure
 from cordseg.cervical.segments import CORD_COLOUR
 from cordseg.report.cervical import View
 from cordseg.report.chart import BLUE, Curve, chart, round_ticks
+from cordseg.report.figure import Figure, Label
 from cordseg.report.markup import tag
 from cordseg.report.words import number
 from Testing.results.scans import mouse, neck
@@ -120,6 +121,11 @@ def test_a_chart_leaves_a_gap_where_nothing_was_measured():
     lines = [a["points"].split() for name, a in Page(drawing).elements if name == "polyline"]
     assert [len(points) for points in lines] == [2, 2, 2]  # The third is the legend's.
     assert chart([Curve("a", BLUE, [0], [None])], "x", "y") == ""
+
+
+def test_a_picture_spells_out_a_raised_digit():
+    drawn = [Figure(80, 30, labels=[Label(40, 15, text)]).picture().tobytes() for text in ("mm²", "mm2")]
+    assert drawn[0] == drawn[1]
 
 
 def test_numbers_are_shown_plainly():

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -124,7 +125,8 @@ class Figure:
         pen = ImageDraw.Draw(canvas)
         for label in self.labels:
             font, anchor = _font(label.size), f"{label.anchor}m"
-            pen.text((label.x, label.y), label.text, label.colour, font, anchor, stroke_width=2, stroke_fill=BLACK)
+            text = unicodedata.normalize("NFKC", label.text)  # Pillow's font has no raised digits.
+            pen.text((label.x, label.y), text, label.colour, font, anchor, stroke_width=2, stroke_fill=BLACK)
         return canvas
 
 
