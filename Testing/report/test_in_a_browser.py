@@ -53,7 +53,7 @@ def necks(tmp_path_factory):
             name=f"n{n}",
             status="review" if n == 1500 else "ok",
             warnings=WARNINGS * (n == 1500),
-            summary=entry.summary | {"kang_grade": n % 4, "narrowest_canal_ap_mm": None if n == 7 else 3 + n / 100},
+            summary=entry.summary | {"kang_grade": n % 4, "narrowest_canal_ap_mm": None if n == 8 else 3 + n / 100},
             details={"age": f"{n % 50},5" if n else "NA", "site": ("<b>Bern", "Oslo")[n % 2]},
         )
         for n in range(2000)
@@ -101,7 +101,7 @@ def test_the_list_starts_with_the_worst_and_sorts_and_filters_2000_scans(tab, ne
     tab.click("#clear")
     canal.click()
     tab.click("#more")
-    assert (len(shown(tab)), shown(tab)[-1]) == (2000, "n7")
+    assert (len(shown(tab)), shown(tab)[-1]) == (2000, "n8")
 
 
 def test_a_link_reaches_a_row_far_down_the_list(tab, necks):

@@ -94,7 +94,10 @@ def test_the_overlay_draws_the_cord_where_it_lies_on_the_image(tmp_path):
 def test_a_neck_with_no_names_still_has_a_report(tmp_path):
     anatomy = replace(cervical().anatomy, bodies=(), discs=())
     measures = measure(anatomy, cervical().parameters)
-    changes = {"anatomy": anatomy, "measures": measures, "tables": measures.tables, "summary": measures.summary}
+    (row,), columns = measures.tables["measurements"], dict.fromkeys(cervical().tables["measurements"][0])
+    tables = cervical().tables | measures.tables | {"measurements": (columns | row,)}
+    summary = dict.fromkeys(cervical().summary) | measures.summary
+    changes = {"anatomy": anatomy, "measures": measures, "tables": tables, "summary": summary}
     text = page_of(cervical(), tmp_path, **changes).text
     assert "Narrowest at an unnamed level" in text
     assert "only where both C2 and C7 are in view" in text
