@@ -18,7 +18,7 @@ from cordseg.workflow import AnyWorkflow, C, R, Workflow
 from cordseg.workflows import CERVICAL, DTI, workflow_named
 
 if TYPE_CHECKING:
-    from cordseg.cervical.result import CervicalResult
+    from cordseg.cervical.result import AxialResult, CervicalResult
     from cordseg.dti.result import DtiResult
 
 Location = str | PathLike[str]
@@ -27,18 +27,19 @@ log = logging.getLogger("cordseg")
 
 
 def segment_cervical(
-    scan: Location | Image | Images,
+    scan: Location | Image | AngledImage | Images,
     out: Location | None = None,
     *,
     corrections: Any = None,
     dicom: bool = False,
     **settings: Any,
-) -> "CervicalResult":
-    """Segment and measure a sagittal cervical T2 scan, and write the result files if `out` names a folder.
+) -> "CervicalResult | AxialResult":
+    """Segment and measure a sagittal, 3D or axial cervical T2 scan, and write the result files if `out` names a folder.
 
     `corrections` is a `cordseg.cervical.corrections.Corrections` or the path of a `corrections.json`; without it,
-    those in `out` are used. `settings` are fields of `cordseg.cervical.parameters.Parameters` and keywords of
-    `read_scan`. `dicom` adds DICOM results, which name the patient. Input that cannot be used raises `RefusedError`.
+    those in `out` are used. `settings` are fields of `cordseg.cervical.parameters.Parameters` and of
+    `cordseg.io.options.StudyOptions`. `dicom` adds DICOM results, which name the patient. Input that cannot be used
+    raises `RefusedError`.
     """
     return segment(CERVICAL, scan, out, corrections, settings, dicom=dicom)
 
@@ -77,7 +78,7 @@ def write_result(
 @within_memory()
 def segment(
     workflow: Workflow[Any, C, R],
-    scan: Location | Image | Images,
+    scan: Location | Image | AngledImage | Images,
     out: Location | None,
     corrections: C | Location | None,
     settings: Mapping[str, Any],
@@ -125,7 +126,7 @@ def stored_review(workflow: AnyWorkflow, folder: Location | None, images: Images
     return Review(workflow.corrections())
 
 
-def _checked(workflow: AnyWorkflow, given: Image | Images) -> Images:
+def _checked(workflow: AnyWorkflow, given: Image | AngledImage | Images) -> Images:
     images = as_images(given)
     if next(iter(images), None) != SCAN:
         raise RefusedError(f'The first of several images must be named "{SCAN}".')
