@@ -3,7 +3,10 @@
 pydicom and highdicom load only then.
 """
 
+import gc
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from cordseg.errors import RefusedError
@@ -38,7 +41,7 @@ def dicom_results(workflow: AnyWorkflow, result: "Result", overlay_png: bytes | 
     `overlay_png` is the report's, if it has been drawn already. The scan's first file is read again, for its patient.
     """
     check(result.images)
-    with quiet:
+    with quiet, _collector_paused():
         from PIL import Image
 
         from cordseg.results.dicom.pictures import captures
@@ -56,6 +59,18 @@ def dicom_results(workflow: AnyWorkflow, result: "Result", overlay_png: bytes | 
             **captures(sources, result, pictures, finding),
         }
         return {f"{stem}.dcm": _encoded(dataset) for stem, dataset in objects.items()}
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """The standard's tables and a report's tree are many small objects, which would be searched over and over."""
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if running:
+            gc.enable()
 
 
 def _encoded(dataset: "Dataset") -> bytes:

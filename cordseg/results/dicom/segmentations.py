@@ -17,49 +17,49 @@ from cordseg.results.dicom.marks import MAKER, NOTICE, SEGMENTATION_SERIES, conc
 from cordseg.results.dicom.sources import Sources, SourceSlab
 
 _FAMILY = Code("DCM", "123101", "Neighborhood Analysis")
+Voxels = dict[Segment, np.ndarray]
+"""The indices, of shape (3, n), of each segment that has any."""
 
 
 def segmentations(sources: Sources, result: Result) -> dict[str, Dataset]:
     """By file stem. A slab in which nothing was found has none."""
-    by_series: dict[str, dict[str, Segmentation]] = defaultdict(dict)
+    by_series: dict[str, dict[str, Voxels]] = defaultdict(dict)
     for grid, segmentation in result.segmentations.items():
-        if grid in sources.slabs and any(layer.any() for layer in segmentation.layers):
-            by_series[sources.slabs[grid].origin.series_uid][grid] = segmentation
+        if grid in sources.slabs and (voxels := _voxels(segmentation)):
+            by_series[sources.slabs[grid].origin.series_uid][grid] = voxels
     made, edited = {}, result.corrections.has_edits
     for series_number, (source_uid, own) in enumerate(by_series.items(), SEGMENTATION_SERIES):
-        series_uid = uid_of("segmentation", source_uid, edited, [_digest(each) for each in own.values()])
-        for number, (grid, segmentation) in enumerate(own.items(), 1):
+        series_uid = uid_of("segmentation", source_uid, edited, {grid: _digest(each) for grid, each in own.items()})
+        for number, (grid, voxels) in enumerate(own.items(), 1):
             identity = {"series_instance_uid": series_uid, "series_number": series_number, "instance_number": number}
             identity["sop_instance_uid"] = uid_of(series_uid, grid)
-            made[f"segmentation-{grid}"] = _segmentation(sources, sources.slabs[grid], segmentation, edited, identity)
+            made[f"segmentation-{grid}"] = _segmentation(sources, sources.slabs[grid], voxels, edited, identity)
     return made
 
 
-def _digest(segmentation: Segmentation) -> str:
-    digest = hashlib.sha256(repr(segmentation.segments).encode())
-    for layer in segmentation.layers:
-        where = np.flatnonzero(layer.T > 0)
-        digest.update(where.tobytes() + layer.T.flat[where].tobytes())
-    return digest.hexdigest()
+def _voxels(segmentation: Segmentation) -> Voxels:
+    marked = [np.array(np.unravel_index(np.flatnonzero(layer > 0), layer.shape)) for layer in segmentation.layers]
+    values = [layer[tuple(index)] for layer, index in zip(segmentation.layers, marked, strict=True)]
+    found = {one: marked[one.layer][:, values[one.layer] == one.value] for one in segmentation.segments}
+    return {segment: index for segment, index in found.items() if index.size}
 
 
-def _segmentation(
-    sources: Sources, slab: SourceSlab, segmentation: Segmentation, edited: bool, identity: dict
-) -> Dataset:
-    filled = np.flatnonzero(np.any([layer.any(axis=(0, 1)) for layer in segmentation.layers], axis=0)).tolist()
-    layers = [np.ascontiguousarray(layer.T[filled]) for layer in segmentation.layers]
+def _digest(voxels: Voxels) -> dict[Segment, str]:
+    return {segment: hashlib.sha256(index.tobytes()).hexdigest() for segment, index in voxels.items()}
+
+
+def _segmentation(sources: Sources, slab: SourceSlab, voxels: Voxels, edited: bool, identity: dict) -> Dataset:
+    filled = np.unique(np.concatenate([k for _, _, k in voxels.values()])).tolist()
     # Segment by segment in memory, which is how highdicom goes through them.
-    masks = np.zeros((len(segmentation.segments), *layers[0].shape), bool)
-    segments: list[Segment] = []
-    for segment in segmentation.segments:
-        if np.equal(layers[segment.layer], segment.value, out=masks[len(segments)]).any():
-            segments.append(segment)
+    masks = np.zeros((len(voxels), len(filled), *slab.image.shape[1::-1]), bool)
+    for mask, (i, j, k) in zip(masks, voxels.values(), strict=True):
+        mask[np.searchsorted(filled, k), j, i] = True
     images = [sources.classic_image(slab, k) for k in filled]
     dataset = highdicom.seg.Segmentation(
         source_images=images,
-        pixel_array=np.moveaxis(masks[: len(segments)], 0, -1),
+        pixel_array=np.moveaxis(masks, 0, -1),
         segmentation_type="BINARY",
-        segment_descriptions=[_described(number, segment, edited) for number, segment in enumerate(segments, 1)],
+        segment_descriptions=[_described(number, segment, edited) for number, segment in enumerate(voxels, 1)],
         content_label="RESEARCH",
         content_description=NOTICE,
         **identity,
