@@ -2,10 +2,13 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+from scipy import ndimage
 
 from cordseg.dti.parameters import Parameters
 from cordseg.dti.phantom import make_phantom
 from cordseg.dti.pipeline import Pipeline
+
+AD = "spared_white_matter_ad_mean_um2_ms"
 
 
 @cache
@@ -19,6 +22,14 @@ def segment(image, **parameters):
 
 def with_voxels(image, voxels):
     return replace(image, voxels=voxels)
+
+
+def moved(image, shifts):
+    """Each picture moved by its own (i, j) in pixels; `shifts` is (slices, volumes, 2)."""
+    voxels = image.voxels.copy()
+    for k, n in np.ndindex(shifts.shape[:2]):
+        voxels[..., k, n] = np.abs(np.fft.ifft2(ndimage.fourier_shift(np.fft.fft2(voxels[..., k, n]), shifts[k, n])))
+    return with_voxels(image, voxels)
 
 
 def b_matrices(b_values, directions):

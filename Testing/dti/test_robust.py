@@ -55,7 +55,7 @@ def test_a_contused_cord(keywords):
     assert cord > 0.95
     assert blood > 0.8
     assert spared > 0.82
-    assert result.warnings == ()
+    assert ["noise floor" in warning for warning in result.warnings] == [True] * ("b_values" in keywords)
 
 
 @pytest.mark.parametrize("scale", [1, 0.5])

@@ -170,7 +170,7 @@ def shell_offset(dwi: np.ndarray, b0: np.ndarray, cord: np.ndarray, spread: np.n
     # In much noise the climb ends on some chance peak, which stands hardly above where it began.
     gains = np.subtract(*matches(np.array([offset, (0, 0)])))
     doubt = SAMPLES_A_NOISE_GRAIN * gains.var() / gains.size / (max(gains.mean(), 0) ** 2 + _TINY)
-    return _believed(offset, (2 * STILL * step) ** 2 + doubt * (offset @ offset), spread)
+    return _believed(offset, (2 * STILL * step) ** 2 + (doubt > SURE**-2) * doubt * (offset @ offset), spread)
 
 
 def pooled_strains(information: np.ndarray, radius: float) -> np.ndarray:

@@ -8,8 +8,8 @@ from scipy import ndimage
 from cordseg.grids import bounding_box
 
 EIGHT = np.ones((3, 3), bool)
-NECK = 0.65
-"""A mask parts where it is thinner than this share of its thickest."""
+NECK = 0.8
+"""A mask parts where it is thinner than this share of the thickest nearby."""
 _ANGLES = np.linspace(0, 2 * np.pi, 48, endpoint=False)
 _DIRECTIONS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)])
 
@@ -51,7 +51,8 @@ def within(mask: np.ndarray, distance: float, pixel: np.ndarray) -> np.ndarray:
 def lobes(mask: np.ndarray, pixel: np.ndarray) -> np.ndarray:
     """Labels from 1 for the thick parts of a mask that necks join. Each pixel goes to the nearest."""
     depth = ndimage.distance_transform_edt(np.pad(mask, 1), pixel)[1:-1, 1:-1]
-    cores, count = ndimage.label(depth > NECK * depth.max(), EIGHT)
+    nearby = np.maximum(ndimage.maximum_filter(depth, 2 * int(depth.max()) + 1), depth.max() / 2)
+    cores, count = ndimage.label(depth > NECK * nearby, EIGHT)
     if count < 2:
         return mask.astype(int)
     nearest = ndimage.distance_transform_edt(cores == 0, pixel, return_distances=False, return_indices=True)

@@ -18,10 +18,8 @@ FLOOR_PERCENTILE = 10
 """The darkest tenth of the window is bone, and shows the noise floor."""
 FLUID_KEEPS = 0.65
 """Fluid keeps less than this share of what cord tissue keeps of its b0 signal."""
-MIN_CONTRAST = 1.5
-"""How many times brighter than its surroundings a cord is on the DWIs, at least."""
-MIN_CONTRAST_TO_NOISE, GUIDED_CONTRAST_TO_NOISE = 2.5, 1.5
-"""In standard deviations of the surroundings. Less will do where the next slice says that a cord must be."""
+MIN_CONTRAST_TO_NOISE = 2.5
+"""How much brighter than its surroundings a cord is on the DWIs, in their standard deviations."""
 MIN_PIXELS = 9
 """Fewer have no shape, and no level that noise does not decide."""
 CORE_RADII, CANAL_RADII = 0.9, 1.8
@@ -30,8 +28,6 @@ GUIDE_RADII = 0.3
 """How far a cord reaches past its outline in the next slice."""
 MIN_SOLIDITY = 0.75
 """A cord fills this much of its convex hull, at least."""
-MAX_FLATNESS = 3.5
-"""Width over depth. A compressed human cord reaches 3."""
 MAX_CUT = 0.25
 """A patch with more of its outline on the window's border is a part of something larger."""
 ROOT_RADII = 0.3
@@ -126,8 +122,7 @@ def outline(
             return None
         local = local_mean(signal, inner, np.maximum(LEVEL_RADII * radius, 1) / pixel)
         tissue, body = tissue_and_body(signal > (local + np.median(signal[around])) / 2, inner)
-    least = MIN_CONTRAST_TO_NOISE if expected is None else GUIDED_CONTRAST_TO_NOISE
-    if not _stands_out(signal[inner], signal[around], least) or body.sum() < MIN_PIXELS:
+    if not _stands_out(signal[inner], signal[around]) or (tissue & body).sum() < MIN_PIXELS:
         return None
 
     hemorrhage, dark = find_hemorrhage(b0, signal / np.maximum(local, 1e-30), tissue & body, fluid_level, radius, pixel)
@@ -136,7 +131,7 @@ def outline(
         cord = _without_roots(
             convex_hull(tissue & expected) & hull, pixel
         )  # A cyst's wall may be too thin to show all round.
-    if not _shaped_like_cord(cord, pixel):
+    if not _shaped_like_cord(cord):
         return None
     stages = {"Bright on the DWIs": first, TISSUE: tissue, "Dark on b0": dark}
     return Outline(cord, hemorrhage & cord, stages)
@@ -145,7 +140,7 @@ def outline(
 def _inner(tissue: np.ndarray, body: np.ndarray, radius: float) -> np.ndarray:
     """The tissue that shows its own level, clear of a blurred edge. Of a thin wall around a cyst, what there is."""
     whole = ndimage.binary_erosion(tissue)
-    deep = whole & ndimage.binary_erosion(body, iterations=max(round(2 * LEVEL_RADII * radius), 1))
+    deep = whole & ndimage.binary_erosion(body, iterations=max(int(radius / 5), 1))
     return next(mask for mask in (deep, whole, tissue) if mask.sum() >= tissue.sum() / 5)
 
 
@@ -178,16 +173,15 @@ def _without_roots(mask: np.ndarray, pixel: np.ndarray) -> np.ndarray:
     return kept
 
 
-def _shaped_like_cord(mask: np.ndarray, pixel: np.ndarray) -> bool:
+def _shaped_like_cord(mask: np.ndarray) -> bool:
     area = mask.sum()
     if area < MIN_PIXELS:
         return False
-    least, most = np.linalg.eigvalsh(np.cov(np.argwhere(mask) * pixel, rowvar=False))
     whole = area - mask[1:-1, 1:-1].sum() <= MAX_CUT * np.sqrt(4 * np.pi * area)
-    return bool(whole and most <= MAX_FLATNESS**2 * least and area >= MIN_SOLIDITY * convex_hull(mask).sum())
+    return bool(whole and area >= MIN_SOLIDITY * convex_hull(mask).sum())
 
 
-def _stands_out(inside: np.ndarray, around: np.ndarray, least_contrast_to_noise: float) -> bool:
+def _stands_out(inside: np.ndarray, around: np.ndarray) -> bool:
     level, outside = np.median(inside), np.median(around)
     noise = 1.4826 * np.median(np.abs(around - outside))  # The standard deviation, were the noise Gaussian.
-    return bool(level > MIN_CONTRAST * outside and level - outside > least_contrast_to_noise * noise)
+    return bool(level - outside > MIN_CONTRAST_TO_NOISE * noise)

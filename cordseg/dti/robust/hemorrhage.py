@@ -7,12 +7,8 @@ from cordseg.dti.shapes import EIGHT, convex_hull, filled, groups_with, local_me
 
 DARK = 0.6
 """A hemorrhage has a voxel below this share of the nearby tissue's signal, on b0 and on the DWIs."""
-MAX_BLOOD_LEVEL = 0.25
-"""A hemorrhage that never gets darker than this share is taken to be too small to fill a voxel."""
 MIN_FLUID_LEVEL = 1.2
 """CSF's least brightness on b0, relative to tissue. Assumed where no CSF is seen."""
-MIN_INSIDE = 0.3
-"""This much of a hemorrhage lies inside the tissue's convex hull. Dura and flow voids lie wholly outside."""
 MIN_SHARE = 0.004
 """Of the cord's area. A smaller dark speck is noise, or a vessel."""
 MIN_BITE_RADII = 0.22
@@ -37,7 +33,7 @@ def find_hemorrhage(
         return core, dark
 
     # Each voxel is a mix of tissue, CSF and blood, which its two signals resolve.
-    blood = [min(np.percentile(image[core], BLOOD_PERCENTILE), MAX_BLOOD_LEVEL) for image in (brightness, signal)]
+    blood = [np.percentile(image[core], BLOOD_PERCENTILE) for image in (brightness, signal)]
     pure = np.array([[1, max(fluid_level, MIN_FLUID_LEVEL), blood[0]], [1, 0, blood[1]], [1, 1, 1]])
     shares = np.tensordot(np.linalg.inv(pure), [brightness, signal, np.ones_like(signal)], 1)
     bloody = shares.argmax(axis=0) == 2
@@ -46,9 +42,7 @@ def find_hemorrhage(
     enclosed = filled(groups_with(~bloody, tissue))
     bite = ~within(~hull, MIN_BITE_RADII * np.sqrt(hull.sum() / np.pi), pixel)
     groups, count = ndimage.label(bloody & (enclosed | hull), EIGHT)
-    sizes, inside, cores, sure = (
-        np.bincount(groups[mask], minlength=count + 1) for mask in (bloody, hull, core, enclosed | bite)
-    )
-    kept = (cores > 0) & (sure > 0) & (inside >= MIN_INSIDE * sizes) & (sizes >= MIN_SHARE * hull.sum())
+    sizes, cores, sure = (np.bincount(groups[mask], minlength=count + 1) for mask in (bloody, core, enclosed | bite))
+    kept = (cores > 0) & (sure > 0) & (sizes >= MIN_SHARE * hull.sum())
     kept[0] = False
     return kept[groups], dark

@@ -30,8 +30,6 @@ FILLING_RADIUS = 0.4
 """As a share of the field's shorter side."""
 DRIFT = 2
 """Pixels of the halved picture, about one scale: how far the cord's centre may move from a slice to the next."""
-DRIFT_COST = 0.02
-"""Per squared pixel of drift, as a share of the strongest response. It steadies the track in slices with no cord."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,15 +128,12 @@ def _blobness(picture: np.ndarray, sigma: np.ndarray) -> np.ndarray:
 
 def _best_path(response: np.ndarray) -> tuple[float, np.ndarray]:
     """Viterbi's path through the slices, and its score."""
-    cost = DRIFT_COST * response.max() * np.arange(-DRIFT, DRIFT + 1, dtype=np.float32) ** 2
-    totals = np.pad(response, ((0, 0), (DRIFT, DRIFT), (DRIFT, DRIFT)), constant_values=-np.inf)
-    _, rows, columns = response.shape
+    totals = response.copy()
     for before, total in pairwise(totals):
-        reach = np.max([before[i : i + rows] - c for i, c in enumerate(cost)], axis=0)
-        total[DRIFT:-DRIFT, DRIFT:-DRIFT] += np.max([reach[:, i : i + columns] - c for i, c in enumerate(cost)], axis=0)
-    path = [np.array(np.unravel_index(totals[-1].argmax(), totals[-1].shape)) - DRIFT]
+        total += ndimage.maximum_filter(before, 2 * DRIFT + 1, mode="nearest")
+    path = [np.array(np.unravel_index(totals[-1].argmax(), totals[-1].shape))]
     for total in totals[-2::-1]:
-        row, column = path[-1]
-        near = total[row : row + len(cost), column : column + len(cost)] - cost - cost[:, None]
-        path.append(path[-1] + np.unravel_index(near.argmax(), near.shape) - DRIFT)
+        corner = np.maximum(path[-1] - DRIFT, 0)
+        near = total[tuple(map(slice, corner, path[-1] + DRIFT + 1))]
+        path.append(corner + np.unravel_index(near.argmax(), near.shape))
     return float(totals[-1].max()), np.array(path[::-1])

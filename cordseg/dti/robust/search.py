@@ -25,10 +25,8 @@ MIN_ROOT_WHITE_SHARE, MAX_ROOT_SLICES = 0.75, 2
 """A nerve root is mostly like white matter, and leaves the canal within a few slices."""
 SHRUNKEN = 0.8
 """An outline with less than this share of its neighbour's area, or the reverse, is drawn again with it as a guide."""
-MIN_GAIN = 1.1
-"""The guided outline must be this many times larger than the first, or the cord is truly thinner there."""
 MIN_OF_GUIDE = 0.6
-"""And it must have this share of its guide's area."""
+"""The guided outline must have this share of its guide's area."""
 MIN_OVALNESS = 0.88
 """A whole cord is this much like an ellipse. The pieces that a hemorrhage leaves of one are not."""
 MAX_OTHER_TRACKS = 40
@@ -230,10 +228,10 @@ def _mended(field: _Field, found: dict[int, _Found]) -> dict[int, _Found]:
 
 
 def _is_better(field: _Field, k: int, again: _Found, first: _Found | None) -> bool:
-    """A guided outline must add much to the first, or shed what is unlike cord. Otherwise the cord truly changes."""
-    if first is None or again.area > MIN_GAIN * first.area:
+    """A guided outline must add to the first, or shed what is unlike cord. Otherwise the cord truly changes."""
+    if first is None or again.area > first.area:
         return True
-    return MIN_GAIN * again.area < first.area and MIN_GAIN * field.evidence(k, again) > field.evidence(k, first)
+    return field.evidence(k, again) > field.evidence(k, first)
 
 
 def _guided(field: _Field, k: int, guide: _Found) -> _Found | None:

@@ -16,22 +16,20 @@ from cordseg.dti.tensor import main_axis
 SMOOTHING = 0.025
 """Seeds are sought after smoothing by this share of the square root of the cord's area."""
 MIN_SEED_SHARE = 0.01
-"""Of the cord's area, and at least `MIN_SEED_PIXELS`. Noise makes smaller groups."""
-MIN_SEED_PIXELS = 3
-MIN_OF_BEST, SURE_OF_BEST = 0.45, 0.7
-"""Shares of the excess diffusivity of the white matter in the animal's best slice: below the first, tissue is no seed
-whatever its FA, and above the second it is one."""
+"""Of the cord's area. Noise makes smaller groups."""
+SURE_OF_BEST = 0.7
+"""With this share of the excess diffusivity of the best slice's white matter, tissue is a seed whatever its FA."""
 INTACT_OF_BEST, MIN_INTACT_SHARE = 0.65, 0.3
 """A grown group is spared if this share of its voxels reach this share of the best slice's excess diffusivity. Injured
 axons can halve the axial diffusivity and still have the FA of white matter."""
 MIN_RING_ANISOTROPY, MIN_RING_CONTRAST = 0.3, 1.6
 """Fixed white matter can have the FA of living gray matter. It still rings a core with so many times less excess."""
+SCRAP = 0.1
+"""Beside a slice with ten times as much, a scrap of white matter sets no standard: it may be a nerve root."""
 GRAY_OF_BEST = 0.15
 """No tissue counts as having less. Else a lesion with none would draw the classes' boundary into the gray matter."""
 MIN_GRAY_PERCENT = 10
 """Human gray matter can pass as a seed, so the other class starts with this much of the least anisotropic tissue."""
-HORN_START = 0.4
-"""In the cord's radii. Nearer the centre, every ray crosses gray matter."""
 HORN_ANGLES = np.radians(np.arange(12, 66, 3))
 """Where a dorsal horn is sought, from the dorsal midline, in the cord's frame."""
 USUAL_HORN = np.radians(35)
@@ -39,8 +37,6 @@ HORN_WIDTH = np.radians(6)
 """The standard deviation of a ray's profile."""
 HORN_PULL = 0.3
 """The cost, in shares of white matter crossed, of a cut one radian from the usual horn."""
-MOSTLY = 0.75
-"""A group of white matter with this share between the horns is dorsal column, all of it."""
 _NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.int8)
 
 
@@ -88,10 +84,12 @@ def find_white_matter(
         if box in sound and limit > 0:
             levels.append(smooth[_surely_white(smooth, inside, limit, ring_limit, pixel)])
     # In a long scan, the very best slice is partly luck.
-    ranked = sorted(float(np.median(level)) for level in levels if level.size) or [np.inf]
+    ranked = sorted(float(np.median(level)) for level in levels if level.size > SCRAP * max(map(len, levels))) or [
+        np.inf
+    ]
     best = float(np.mean(ranked[-max(len(ranked) // 4, 1) :]))
     for box, excess, smooth in slices:
-        least = np.clip(limit, MIN_OF_BEST * best, SURE_OF_BEST * best)
+        least = min(limit, SURE_OF_BEST * best) if best < np.inf else np.inf
         seeds[box] = sizeable(tissue[box] & (smooth > least), tissue[box])
         if seeds[box].any():
             grown = _grow(excess, smooth, seeds[box], tissue[box], parameters.spatial_weight, GRAY_OF_BEST * best)
@@ -113,14 +111,14 @@ def _surely_white(
     outer = depth <= depth.max() / 3
     if (tissue & outer).any() and (tissue & ~outer).any():
         ring, core = np.median(excess[tissue & outer]), np.percentile(excess[tissue & ~outer], MIN_GRAY_PERCENT)
-        like_strong = INTACT_OF_BEST * np.median(excess[strong]) if strong.any() else 0
+        like_strong = INTACT_OF_BEST * np.median(excess[strong]) if strong.sum() > SCRAP * tissue.sum() else 0
         if max(ring_limit, MIN_RING_CONTRAST * core, like_strong) < ring < limit:
             return sizeable(tissue & (excess > (ring + core) / 2), tissue)
     return strong
 
 
 def sizeable(mask: np.ndarray, tissue: np.ndarray) -> np.ndarray:
-    return groups_with(mask, mask, max(MIN_SEED_SHARE * tissue.sum(), MIN_SEED_PIXELS))
+    return groups_with(mask, mask, MIN_SEED_SHARE * tissue.sum())
 
 
 def _grow(
@@ -156,14 +154,10 @@ def _intact(grown: np.ndarray, strong: np.ndarray) -> np.ndarray:
 def dorsal_funiculus(white: np.ndarray, cord: np.ndarray, frame: CordFrame) -> np.ndarray:
     """The white matter between the dorsal horns, each taken as the ray from the centre that crosses least of it."""
     angle = np.arctan2(frame.right, frame.dorsal)
-    outer = cord & (np.hypot(frame.right, frame.dorsal) > HORN_START)
     horns = []
     for side in (-1, 1):
-        weights = np.exp(-(((side * angle[outer] - HORN_ANGLES[:, None]) / HORN_WIDTH) ** 2) / 2)
-        crossed = weights @ white[outer] / (weights.sum(axis=1) + 1e-9)
+        weights = np.exp(-(((side * angle[cord] - HORN_ANGLES[:, None]) / HORN_WIDTH) ** 2) / 2)
+        crossed = weights @ white[cord] / (weights.sum(axis=1) + 1e-9)
         horns.append(HORN_ANGLES[np.argmin(crossed + HORN_PULL * np.abs(HORN_ANGLES - USUAL_HORN))])
     between = white & (angle > -horns[0]) & (angle < horns[1])
-    groups, count = ndimage.label(white)
-    share = (np.bincount(groups[between], minlength=count + 1) / np.maximum(np.bincount(groups.ravel()), 1))[groups]
-    midline = groups_with(between, np.abs(angle) < HORN_ANGLES[0])
-    return white & (midline | (share > MOSTLY))
+    return groups_with(between, np.abs(angle) < HORN_ANGLES[0])
