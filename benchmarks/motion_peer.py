@@ -3,7 +3,7 @@
     python benchmarks/motion_peer.py
 
 Both sides get the same mouse in memory, use one thread, and end with tensors. Ours is timed from the scan as read: it
-includes a first fit and the search for the cord, which its correction needs. DIPY runs once, for half a minute.
+includes a first fit and the search for the cord, which its correction needs. DIPY runs once, for a quarter of a minute or more.
 Each volume is shifted as a whole, since DIPY cannot move slices one by one.
 """
 
@@ -11,6 +11,7 @@ import os
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 
+import logging
 import sys
 import time
 from dataclasses import replace
@@ -61,6 +62,7 @@ def dipy(image: DiffusionImage) -> np.ndarray:
 
 
 def main() -> int:
+    logging.getLogger("dipy").setLevel(logging.WARNING)
     phantom = make_phantom(size=SIZE, slices=SLICES)
     image, white = shaken(phantom.image), phantom.mask(SPARED)
     still, uncorrected = (fit_tensors(own.voxels, own.b_matrices).maps["ad"] for own in (phantom.image, image))

@@ -90,8 +90,10 @@ def outline(
 
     def tissue_and_body(mask: np.ndarray, marks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if crowded:
-            parts = lobes(mask | groups_with(filled(mask) & ~mask, distance < CORE_RADII / 2), pixel)
-            mask = mask & (parts == np.bincount(parts[near], parts[near] > 0, minlength=1).argmax())
+            parts = lobes(mask, pixel)
+            places = ndimage.center_of_mass(mask, parts, range(1, parts.max() + 1))
+            apart = np.linalg.norm((np.reshape(places, (-1, 2)) - centre) * pixel, axis=1) / radius
+            mask = np.r_[False, apart < (CORE_RADII + CANAL_RADII) / 2][parts]
         if expected is None:
             tissue = heaviest(mask, marks)
             return tissue, _without_roots(filled(tissue), pixel)

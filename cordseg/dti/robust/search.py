@@ -9,7 +9,7 @@ import numpy as np
 from cordseg.dti.noise import without_padding
 from cordseg.dti.outlines import CordMasks, Slices
 from cordseg.dti.parameters import Parameters
-from cordseg.dti.quality import MAX_AREA_STEP, diffusivity_um2_ms, looks_human, too_large
+from cordseg.dti.quality import MAX_AREA_STEP, MIN_PIXELS, looks_human, too_large
 from cordseg.dti.robust.cord import MAX_GROWTH, TISSUE, Outline, outline, settle, window
 from cordseg.dti.robust.locate import Track, cord_likeness, dominates, find_tracks, similar_tracks
 from cordseg.dti.robust.white_matter import excess_diffusivity, find_white_matter
@@ -27,8 +27,8 @@ SHRUNKEN = 0.8
 """An outline with less than this share of its neighbour's area, or the reverse, is drawn again with it as a guide."""
 MIN_OF_GUIDE = 0.6
 """The guided outline must have this share of its guide's area."""
-MIN_OVALNESS = 0.88
-"""A whole cord is this much like an ellipse. The pieces that a hemorrhage leaves of one are not."""
+MIN_OVALNESS = 0.91
+"""A whole cord is this much like an ellipse. The pieces that a hemorrhage leaves of one are not, unless tiny."""
 MAX_OTHER_TRACKS = 40
 """More than a tube holds cords."""
 
@@ -115,10 +115,10 @@ def find_cords(scan: FittedScan, box: Box, each: Slices, parameters: Parameters)
         return cords
     field = replace(field, crowded=True)
     for track in islice(similar_tracks(field.likeness, first, stack.pixel), MAX_OTHER_TRACKS):
+        if not _alike(_traits(field, first), _traits(field, track)):
+            continue
         found = _follow(field, track, each(trial))
-        if len(found) >= SURE_SHARE_OF_SLICES * len(trial) and _is_another(
-            scan, _masks(found, stack.shape, box), cords
-        ):
+        if len(found) >= SURE_SHARE_OF_SLICES * len(trial) and _is_another(_masks(found, stack.shape, box), cords):
             cords.append(completed(track, found, True))
     return _in_rows(cords, first.radius)
 
@@ -154,28 +154,32 @@ def _one_of_cluster(found: dict[int, _Found], slices: int, pixel: np.ndarray) ->
     tracks = []
     for own in found.values():
         parts = lobes(own.outline.stages[TISSUE], pixel)
-        ovals = (
-            [mask for label in range(1, parts.max() + 1) if ovalness(mask := parts == label) > MIN_OVALNESS]
-            if parts.max() > 1
-            else []
-        )
+        large = np.flatnonzero(np.bincount(parts[parts > 0]) > 2 * MIN_PIXELS)
+        ovals = [parts == label for label in large if len(large) > 1 and ovalness(parts == label) > MIN_OVALNESS]
         if len(ovals) > 1:
             centre = np.argwhere(ovals[0]).mean(axis=0) + [side.start for side in own.window]
             tracks.append(Track(np.tile(centre, (slices, 1)), float(np.sqrt(ovals[0].sum() / np.pi))))
     return tracks[len(tracks) // 2] if len(tracks) > len(found) / 2 else None
 
 
-def _is_another(scan: FittedScan, new: CordMasks, cords: list[CordMasks]) -> bool:
-    """Whether it lies apart from the cords so far, and is like the first in size, brightness and diffusivity."""
+def _traits(field: _Field, track: Track) -> np.ndarray:
+    """The root of the brightness, and the attenuation, of the solid tissue on a track, whatever is cyst or blood."""
+    rows, columns = np.ogrid[: field.b0.shape[1], : field.b0.shape[2]]
+    down, across = (axis - track.centres[:, n, None, None] for n, axis in enumerate((rows, columns)))
+    disc = (down * field.pixel[0]) ** 2 + (across * field.pixel[1]) ** 2 <= track.radius**2 + 1
+    b0, dwi = field.b0[disc], field.dwi[disc]
+    solid = dwi >= (brightness := np.percentile(dwi, 75))
+    return np.array([np.sqrt(brightness), np.log((np.median(b0[solid]) + 1e-30) / (np.median(dwi[solid]) + 1e-30))])
 
-    def traits(cord: np.ndarray) -> np.ndarray:
-        brightness = np.median(scan.stack.view(scan.mean_dwi)[cord])
-        return np.array([_track_of(cord).radius, np.sqrt(brightness), diffusivity_um2_ms(scan, cord)])
 
-    if any((new.cord & other.cord).sum() > new.cord.sum() / 10 for other in cords):
-        return False
-    ours, theirs = traits(cords[0].cord), traits(new.cord)
-    return bool(((theirs < MAX_AREA_STEP * ours) & (ours < MAX_AREA_STEP * theirs)).all())
+def _alike(ours: np.ndarray | float, theirs: np.ndarray | float) -> bool:
+    return bool(np.all((theirs < MAX_AREA_STEP * ours) & (ours < MAX_AREA_STEP * theirs)))
+
+
+def _is_another(new: CordMasks, cords: list[CordMasks]) -> bool:
+    """Whether it lies apart from the cords so far, and is about as wide as the first."""
+    apart = all((new.cord & other.cord).sum() <= new.cord.sum() / 10 for other in cords)
+    return apart and _alike(_track_of(cords[0].cord).radius, _track_of(new.cord).radius)
 
 
 def _in_rows(cords: list[CordMasks], radius: float) -> list[CordMasks]:
