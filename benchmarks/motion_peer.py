@@ -3,7 +3,7 @@
     python benchmarks/motion_peer.py
 
 Both sides get the same mouse in memory, use one thread, and end with tensors. Ours is timed from the scan as read: it
-includes a first fit and the search for the cord, which its correction needs. DIPY runs once, for a quarter of a minute or more.
+includes a first fit and the search for the cord, which its correction needs. DIPY, which is slow, runs once.
 Each volume is shifted as a whole, since DIPY cannot move slices one by one.
 """
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from scipy import ndimage
 
 from cordseg.dti.noise import Noise
 from cordseg.dti.scan import FittedScan
@@ -128,17 +129,24 @@ def outline_warnings(cord: np.ndarray, box: Box, stack: AxialStack, voxel_scale:
 
 
 def obscured_slices(scan: FittedScan, cord: np.ndarray, noise: Sequence[Noise]) -> list[int]:
-    """Those in which much of the canal around the cord is bright on the DWIs. `noise` is each slice's."""
+    """Those in which much of the canal around the cord is bright on the DWIs, or that has joined the outline.
+
+    `noise` is each slice's.
+    """
     obscured, pixel = [], scan.stack.pixel
-    radius = np.sqrt(cord.sum(axis=(1, 2)).max() / np.pi)
+    areas = cord.sum(axis=(1, 2))
+    radius = np.sqrt(np.median(areas[areas > 0]) / np.pi)
+    swollen = (
+        areas**2 > MAX_AREA_STEP * ndimage.median_filter(np.where(areas, areas, areas.max()), 5, mode="mirror") ** 2
+    )
     for box in slice_boxes(cord, int(radius)):
         dwi, inside = scan.stack.view(scan.mean_dwi)[box], cord[box]
-        ring = within(inside, 0.7 * radius, pixel) & ~within(inside, 1.5, pixel)
+        ring = within(inside, 0.8 * radius, pixel) & ~within(inside, 1.5, pixel)
         if ring.any():
             low, high = np.percentile(dwi[ring], (10, 85))
             # Noise alone sets those percentiles 2.3 standard deviations apart.
             chance = 2.3 * noise[box[0]].spread / np.sqrt(len(scan.scheme.shells[-1]))
-            if high - low > np.hypot(chance, MAX_CANAL_SIGNAL * (np.median(dwi[inside]) - low)):
+            if swollen[box[0]] or high - low > np.hypot(chance, MAX_CANAL_SIGNAL * (np.median(dwi[inside]) - low)):
                 obscured.append(box[0])
     return obscured
 

@@ -11,7 +11,7 @@ from cordseg.dti.parameters import SIDES
 from cordseg.dti.result import DtiResult
 from cordseg.dti.segments import CORD, CYST, DORSAL_COLUMN, HEMORRHAGE, PARTS, SEGMENTS, SPARED
 from cordseg.grids import bounding_box
-from cordseg.report.chart import BLUE, GREEN, INK, ORANGE, VERMILION, Curve, chart, colour_key
+from cordseg.report.chart import BLUE, GREEN, INK, VERMILION, Curve, chart, colour_key
 from cordseg.report.dti_motion import scan_quality
 from cordseg.report.dti_words import finding
 from cordseg.report.figure import WHITE, Figure, Label, Raster, grey_levels
@@ -168,7 +168,7 @@ def _profile(result: DtiResult, origin: str) -> Markup:
         (SPARED, "spared_white_matter", BLUE, ""),
         (DORSAL_COLUMN, "dorsal_column", GREEN, "6 3"),
         (HEMORRHAGE, "hemorrhage", VERMILION, "2 3"),
-        *([(CYST, "cyst", ORANGE, "8 3 2 3")] if result.summary["cyst_volume_mm3"] else []),
+        *([(CYST, "cyst", COLOURS[CYST], "8 3 2 3")] if result.summary["cyst_volume_mm3"] else []),
     )
     areas = [
         Curve(name, colour, along, [row[f"{stem}_area_mm2"] for row in rows], dash=dash, dots=True)
