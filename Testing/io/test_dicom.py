@@ -162,6 +162,7 @@ def test_an_enhanced_files_own_word_on_its_contrast_is_heeded(tmp_path, contrast
     write_dicom(SCAN, tmp_path / "t2", multiframe=True, AcquisitionContrast="T2")
     assert_same(read_scan(tmp_path), SCAN)
     assert "not a T2-weighted scan" in read_scan(other).warnings[0]
+    assert read_scan(write_dicom(OTHER, tmp_path / "typed", ImageType=["ORIGINAL", "PRIMARY", contrast])).warnings
 
 
 def test_repeats_in_an_enhanced_file_can_be_chosen(tmp_path):

@@ -88,7 +88,7 @@ def test_an_enhanced_file_may_hold_the_slabs(tmp_path):
 
 
 def test_an_axial_series_alone_or_by_choice_is_the_scan(tmp_path):
-    images = read(tmp_path / "a", axial(SLABS, **T2_STAR))
+    images = read(tmp_path / "a", axial(SLABS, AcquisitionContrast="PROTON_DENSITY", **T2_STAR))
     assert list(images) == ["scan"]
     assert_slabs(images["scan"], SLABS)
     assert_slabs(read(tmp_path / "b", frames_of(SAGITTAL), axial(SLABS), series="3")["scan"], SLABS)

@@ -23,7 +23,8 @@ _SHORT = "a T1 or proton-density scan"
 _OTHER_CONTRASTS = {"STIR": _INVERTED, "FLUID_ATTENUATED": _INVERTED, "T1": _SHORT, "PROTON_DENSITY": _SHORT}
 _OTHER_CONTRASTS |= {"DIFFUSION": "a diffusion scan", "TAGGING": "a tagged scan"}
 _OTHER_CONTRASTS |= dict.fromkeys(("FLOW_ENCODED", "PERFUSION", "TOF"), "a scan of flow")
-"""By the defined terms of Acquisition Contrast in Enhanced MR (DICOM PS3.3, C.8.13.3)."""
+"""By the defined terms of Acquisition Contrast, and of an image type's third value, in Enhanced MR (DICOM PS3.3,
+C.8.13.3 and C.8.16.1). A gradient echo's own timing outweighs the word T1 or proton density."""
 _BRIGHT_FLUID_GRADIENT_ECHOES = r"t2 ?\*|t2.?star|medic|me[23]d|merge|[mb].?ffe|ciss|fiesta|cosmic|trufi"
 
 
@@ -94,7 +95,9 @@ def _other_axial_kind(series: Series) -> str:
     first = series.first
     if "EP" in first.words("ScanningSequence") or "YES" in first.words("EchoPlanarPulseSequence"):
         return "an echo-planar scan"
-    if any(re.search("DIFFUSION|ADC|MIP|MNIP|PROJECTION", word) for word in first.words("FrameType", "ImageType")):
+    if any(
+        re.search("DIFFUSION|ADC|MIP|MNIP|M.._IP|PROJECTION", word) for word in first.words("FrameType", "ImageType")
+    ):
         return "a computed map or projection"
     timed = len({frame.number("TriggerTime", "NominalCardiacTriggerDelayTime") for frame in series.frames}) > 1
     return "a scan of flow" if timed and not np.ptp(series.centres, axis=0).any() else ""
@@ -109,7 +112,9 @@ def other_than_t2(series: Series) -> str:
         return "a phase or fat image"
     if is_scout(series):
         return "a scout"
-    if stated := _OTHER_CONTRASTS.get("".join(first.words("AcquisitionContrast"))):
+    terms = (*first.words("AcquisitionContrast"), *first.words("FrameType", "ImageType")[2:3])
+    stated = next(filter(None, map(_OTHER_CONTRASTS.get, terms)), "")
+    if stated and not (stated == _SHORT and series.plane == "axial" and is_t2_star(series)):
         return stated
     inverted = first.number("InversionTime", "InversionTimes") > 0 and (
         "IR" in first.words("ScanningSequence") or "YES" in first.words("InversionRecovery")
