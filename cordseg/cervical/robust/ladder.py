@@ -19,7 +19,7 @@ GAP_COSTS = 2.5 * np.log1p((np.log(GAPS_MM / np.outer(PITCH_MM, SIZES)[..., None
 CERVICAL_DISCS = 6
 RIVAL_MM = 6
 """A C2-C3 this far from the chosen one is another naming."""
-LADDER_WEIGHT, HEADLESS_ODDS = 1.0, 2.8
+LADDER_WEIGHT, HEADLESS_ODDS = 0.8, 3.0
 """Fitted with the cues of `landmarks`. The discs' evidence is not independent, so it counts for less than its sum."""
 BLOCK_REACH_MM = 13
 """The discs above and below a fused block lie farther than this from its centre."""
