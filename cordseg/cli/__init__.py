@@ -1,6 +1,8 @@
 """The `cordseg` command. Each subcommand imports its libraries only when it runs, so that `--help` is instant."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -31,6 +33,7 @@ def main(words: Sequence[str] | None = None) -> int:
     # Our matrices are small: starting the linear algebra library's threads costs more than they save.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     skip_unused_extras()
+    atexit.register(gc.freeze)  # Or the interpreter searches every library's objects once more as it exits.
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
