@@ -53,7 +53,7 @@ def test_the_epicentre_the_lesion_and_what_lies_beyond(slices, epicentre, lesion
 def test_no_destroyed_slice_goes_unmentioned_and_no_healthy_one_is_blamed(slices, coarse):
     found = lesion_of(slices, coarse=coarse)
     mentioned = {*found.slices, *found.elsewhere, *found.degeneration}
-    assert mentioned >= {k for k, own in enumerate(slices) if own in (NONE_LEFT, BLED)}
+    assert mentioned >= {k for k, own in enumerate(slices) if own in (NONE_LEFT, BLED, LEFT)}
     assert not mentioned & {k for k, own in enumerate(slices) if own == HEALTHY}
     assert (found.epicentre in found.slices) == bool(found.slices)
 

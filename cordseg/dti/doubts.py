@@ -119,8 +119,8 @@ def lesion_warnings(parts: np.ndarray, lesion: Lesion, stack: AxialStack, human:
             f"The cord also looks injured in {slice_names(lesion.elsewhere, stack)}, which no lesion figure counts. "
             "Look there for a second lesion, or for noise."
             if lesion.slices
-            else f"The cord looks injured in {slice_names(lesion.elsewhere, stack)}, but no neighbouring slice bears "
-            "that out, so no lesion is reported. Look there for noise or artefact."
+            else f"The cord looks injured in {slice_names(lesion.elsewhere, stack)}, but in a human cord noise "
+            "does as much, so no lesion is reported. Look there for noise or artefact."
         )
     if not lesion.slices or np.isin(parts[lesion.slices], (PARTS[HEMORRHAGE], PARTS[CYST])).any():
         return warnings

@@ -51,7 +51,7 @@ def find_lesion(shares: Shares, margin_slices: float = 1, coarse: bool = False) 
     Slices of which nothing can be said do not break the run, since the cord may be lost where the lesion is worst.
     A loss of the dorsal column alone is the lesion's margin for up to `margin_slices`. If it runs on, it is the
     degeneration of the cut tracts. In a `coarse` scan, whose sides and columns are a few noisy voxels, only the
-    whole section counts, and only if a neighbouring slice bears it out.
+    whole section counts, and only if a neighbouring slice bears it out; anything less is listed as `elsewhere`.
     """
     filling = shares.hemorrhage + shares.cyst
     known = np.flatnonzero((filling >= LESION_FILLING) | np.isfinite(shares.left))
@@ -63,7 +63,9 @@ def find_lesion(shares: Shares, margin_slices: float = 1, coarse: bool = False) 
     bare = (column < LESION_COLUMN) & ~core & (not coarse)
     looks_injured = known[core]
     if coarse:
+        suspect = (sides < LESION_OF_USUAL * usual / 2).any(axis=0) | (column < LESION_COLUMN)
         core &= np.isin(known - 1, looks_injured) | np.isin(known + 1, looks_injured)
+        looks_injured = np.union1d(looks_injured, known[suspect])
     if not core.any():  # A lesion of the dorsal column itself.
         core, bare = bare, core
     if not core.any():

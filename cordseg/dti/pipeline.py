@@ -183,7 +183,8 @@ class Pipeline:
             if not restoration.changed_pictures:
                 return restoration, rough
             each = _counter(report, 0.6, 0.7, "Outlining the cord")
-            return restoration, outline_again(restoration.scan, searched, guide, len(cords) > 1, each)
+            again = outline_again(restoration.scan, searched, guide, len(cords) > 1, each)
+            return restoration, again if again.cord.any() else rough
 
         return self._keep(f"restored {index}", (rough, CORD in edits and elsewhere and guide.tobytes()), compute)
 

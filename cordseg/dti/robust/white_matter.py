@@ -30,6 +30,8 @@ GRAY_OF_BEST = 0.15
 """No tissue counts as having less. Else a lesion with none would draw the classes' boundary into the gray matter."""
 MIN_GRAY_PERCENT = 10
 """Human gray matter can pass as a seed, so the other class starts with this much of the least anisotropic tissue."""
+HORN_START = 0.4
+"""In the cord's radii. Nearer the centre, every ray crosses gray matter."""
 HORN_ANGLES = np.radians(np.arange(12, 66, 3))
 """Where a dorsal horn is sought, from the dorsal midline, in the cord's frame."""
 USUAL_HORN = np.radians(35)
@@ -154,10 +156,11 @@ def _intact(grown: np.ndarray, strong: np.ndarray) -> np.ndarray:
 def dorsal_funiculus(white: np.ndarray, cord: np.ndarray, frame: CordFrame) -> np.ndarray:
     """The white matter between the dorsal horns, each taken as the ray from the centre that crosses least of it."""
     angle = np.arctan2(frame.right, frame.dorsal)
+    outer = cord & (np.hypot(frame.right, frame.dorsal) > HORN_START)
     horns = []
     for side in (-1, 1):
-        weights = np.exp(-(((side * angle[cord] - HORN_ANGLES[:, None]) / HORN_WIDTH) ** 2) / 2)
-        crossed = weights @ white[cord] / (weights.sum(axis=1) + 1e-9)
+        weights = np.exp(-(((side * angle[outer] - HORN_ANGLES[:, None]) / HORN_WIDTH) ** 2) / 2)
+        crossed = weights @ white[outer] / (weights.sum(axis=1) + 1e-9)
         horns.append(HORN_ANGLES[np.argmin(crossed + HORN_PULL * np.abs(HORN_ANGLES - USUAL_HORN))])
     between = white & (angle > -horns[0]) & (angle < horns[1])
     return groups_with(between, np.abs(angle) < HORN_ANGLES[0])
