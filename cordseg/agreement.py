@@ -8,9 +8,6 @@ from scipy import ndimage
 from cordseg.errors import RefusedError
 from cordseg.grids import bounding_box
 
-POINTS_AT_ONCE = 256
-"""Long curves are compared in pieces, to bound the memory."""
-
 
 def _masks(*arrays: np.ndarray) -> list[np.ndarray]:
     masks = [np.asarray(array, bool) for array in arrays]
@@ -40,23 +37,6 @@ def hausdorff_masks_mm(first: np.ndarray, second: np.ndarray, spacing_mm: Sequen
     box = bounding_box(first | second)
     pairs = ((first[box], second[box]), (second[box], first[box]))
     return max(float(ndimage.distance_transform_edt(~other, spacing_mm)[one].max()) for one, other in pairs)
-
-
-def hausdorff_curves_mm(first: np.ndarray, second: np.ndarray) -> float:
-    """The furthest that a point of either curve, shape (n, dimensions), lies from the other's line segments."""
-    first, second = np.asarray(first, float), np.asarray(second, float)
-    return max(_furthest(first, second), _furthest(second, first))
-
-
-def _furthest(points: np.ndarray, curve: np.ndarray) -> float:
-    steps = np.diff(curve, axis=0, append=curve[-1:])
-    squared_lengths = np.maximum((steps**2).sum(1), np.finfo(float).tiny)
-    furthest = 0.0
-    for start in range(0, len(points), POINTS_AT_ONCE):
-        offsets = points[start : start + POINTS_AT_ONCE, None] - curve
-        shares = np.clip((offsets * steps).sum(2), 0, squared_lengths) / squared_lengths
-        furthest = max(furthest, np.linalg.norm(offsets - shares[..., None] * steps, axis=2).min(1).max())
-    return float(furthest)
 
 
 def majority_vote(masks: Sequence[np.ndarray]) -> np.ndarray:

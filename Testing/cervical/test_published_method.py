@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cordseg.agreement import hausdorff_curves_mm, jaccard
+from cordseg.agreement import jaccard
 from cordseg.cervical import curves
 from cordseg.cervical.corrections import Corrections
 from cordseg.cervical.masks import rasterise
@@ -62,8 +62,8 @@ def test_the_whole_method_finds_the_phantom(phantom):
     true_here = replace(truth, limits=found.limits)
     assert jaccard(*(rasterise(anatomy).mask(CORD)[:, 100:250] for anatomy in (found, true_here))) > 0.93
     for side in ("anterior", "posterior"):
-        edges = (getattr(anatomy.cord, side) for anatomy in (found, truth))
-        assert hausdorff_curves_mm(*(edge[(edge[:, 0] > 70) & (edge[:, 0] < 170)] for edge in edges)) < 1.5
+        edge, true_edge = (getattr(anatomy.cord, side) for anatomy in (found, truth))
+        assert np.abs(curves.locate(true_edge, edge[(edge[:, 0] > 70) & (edge[:, 0] < 170)])[1]).max() < 1.5
 
 
 def test_the_canal_runs_along_the_ligaments_just_outside_the_sac(phantom, located):
