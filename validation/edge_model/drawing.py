@@ -120,7 +120,7 @@ def _behind(dice: Dice, outward_mm: np.ndarray, discs_mm: np.ndarray, inward: np
     pads, pad_mm, lag_mm = np.zeros(len(ALONG_MM)), dice.scale(0.3, 4.5), dice.between(-4, 5)
     for disc_mm in discs_mm:
         pads += pad_mm * dice.between(0, 1) * bump(disc_mm + lag_mm, dice.between(0, 2), dice.between(3, 8))
-    if dice.chance(0.25):
+    if dice.chance(0.15):
         pads += dice.between(0.5, 3.5) * dice.end(20)
     if dice.chance(0.88):
         pitch_mm = discs_mm[1] - discs_mm[0]
@@ -157,7 +157,7 @@ def synthetic(dice: Dice) -> Example:
     pitch_mm = size * dice.between(14.5, 20)
     discs_mm = (np.arange(-1, 96 / pitch_mm + 1) + dice.between(0, 1)) * pitch_mm
     free, skull = free_edges(dice, size)
-    blood = np.array([_collection(dice, 0.025), _collection(dice, 0.08)])
+    blood = np.array([_collection(dice, 0.025), _collection(dice, 0.06)])
     inward = intrusions(dice, free, discs_mm) * (1 - 2 * skull).clip(0)
 
     sick = np.zeros(len(ALONG_MM))
@@ -166,8 +166,10 @@ def synthetic(dice: Dice) -> Example:
         free[1:3] += np.outer([-1, 1], smoothed(sick, 5)) * dice.between(0, 2.4) * dice.chance(0.5)
     elif dice.chance(0.2):
         sick = bump(ALONG_MM[inward.sum(0).argmax()] + dice.between(-4, 6), dice.between(0, 5), dice.between(2, 6))
-    grazed = smoothed(dice.end(dice.between(15, 45)), 3) * dice.between(0.5, 1) * dice.chance(0.14)
-    free[1:3] += np.outer([1, -1], grazed * (free[2] - free[1]) * dice.between(0.1, 0.33))
+    grazed = smoothed(dice.end(dice.between(10, 40)), 3) * dice.between(0.5, 1) * dice.chance(0.2)
+    sick *= (1 - 3 * grazed).clip(0)
+    free[1:3] += np.outer([1, -1], grazed * (free[2] - free[1]) * dice.between(0.05, 0.4))
+    free[::3] += np.outer([1, -1], grazed**2) * dice.between(-1, 4) * dice.chance(0.5)
     free[0], free[3] = np.minimum(free[0], free[1]), np.maximum(free[3], free[2])
     edges = pressed(dice, free, inward + blood * dice.between(0.6, 1))
     edges = waisted(dice, edges) if dice.chance(0.1) else edges
@@ -196,11 +198,15 @@ def synthetic(dice: Dice) -> Example:
     ]
     behind = beyond(FINE_MM - down(edges[1:3].mean(0)))
     void = down(voids[0]) + behind * down(voids[1] - voids[0])
-    fluid = (csf - min(csf - 1, 2) * void).clip(0.75) * (1 + dice.scale(0.01, 0.09) * texture(dice, 2))
+    fluid = (csf - min(csf - 1, 2) * void).clip(0.75) * (1 + dice.scale(0.01, 0.14) * texture(dice, 2))
+    fluid = fluid + (fluid - 1) * behind * down(dice.between(0, 0.25) * dice.wave(12))
     if dice.chance(0.15):  # A streak of flow, or a root, inside the CSF.
         line = edges[0] + dice.between(0.3, 0.7) * gaps[0] if dice.chance(0.6) else edges[3] - 0.5 * gaps[1]
         streak = down(dice.stretch(8, 60, 8)) * np.exp(-(((FINE_MM - down(line)) / dice.between(0.3, 0.9)) ** 2))
         fluid -= dice.between(0.3, 0.9) * (fluid - 1) * streak
+    if skull.any() and dice.chance(0.3):  # A low tonsil lies inside the sac.
+        half_mm = gaps[1] / 2 * np.sqrt(((skull - dice.between(0.1, 0.8)) * 4).clip(0, 1)) - dice.between(0.3, 1.2)
+        fluid += (dice.between(1, 1.3) - fluid) * beyond(down(half_mm) - np.abs(FINE_MM - down(edges[2:].mean(0))), 1)
     soft_mm = dice.scale(0.25, 1.5)
     in_cord = beyond(FINE_MM - down(edges[1]), soft_mm) * beyond(down(edges[2]) - FINE_MM, soft_mm)
     from_centre = FINE_MM - down(edges[1] + dice.between(0.35, 0.5) * (edges[2] - edges[1]))
@@ -211,7 +217,7 @@ def synthetic(dice: Dice) -> Example:
     cord += dice.between(0, 0.045) * texture(dice, 1) + down(0.03 * dice.wave(20))
     rise, lesion = lesion_in(dice, edges, sick, csf)
     cord += rise
-    cord += down(grazed * dice.between(0.4, 0.9)) * (fluid - cord)
+    cord += down((grazed * dice.between(0.5, 1.4)).clip(0, 0.95)) * (fluid - cord)
     picture += inside.clip(0) * (fluid + in_cord * (cord - fluid))
 
     lost = dice.end(dice.between(5, 25)) * dice.chance(0.07)
@@ -251,4 +257,7 @@ def displayed(dice: Dice, picture: np.ndarray) -> np.ndarray:
         white *= dice.between(0.7, 1)
         picture = picture.clip(max=white)
     black *= dice.between(0, 1.3)
+    if dice.chance(0.2):  # A hard window, as on film, leaves the cord nearly as dark as the dura.
+        black += dice.between(0, 0.6) * max(min(np.median(picture[:, 29:35]), white / 2) - black, 0)
+        picture = picture.clip(black)
     return ((picture - black) / (white - black)).astype(np.float32)

@@ -104,10 +104,13 @@ def altered(dice: Dice, neck: RealNeck) -> Example:
         edges = shapes.pressed(dice, free, shapes.intrusions(dice, free, discs_mm))
 
     # Each band between two edges, and the tissue to each side, is stretched evenly to its new depth.
-    reach = np.array([[-1], [1]]) * dice.between(5, 10)
+    # The blur of the CSF reaches past the sac's edge, and goes when the CSF does.
+    outward = np.array([[-1], [1]])
+    far = outward * (np.maximum(outward * free[::3], outward * edges[::3]) + dice.between(5, 10))
+    left = ((np.diff(edges, axis=0)[::2] + 0.01) / (np.diff(free, axis=0)[::2] + 0.01)).clip(0, 1)
+    blur = outward * dice.between(0.3, 0.9)
     before, after = (
-        np.vstack([np.minimum(free[0], edges[0]) + reach[0], e, np.maximum(free[3], edges[3]) + reach[1]])
-        for e in (free, edges)
+        np.sort(np.vstack([far, four[::3] + blur * share, four]), 0) for four, share in ((free, 1), (edges, left))
     )
     path_mm = shapes.stray(dice, edges)
     across_mm = FINE_MM + down(path_mm)

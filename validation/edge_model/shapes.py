@@ -62,6 +62,7 @@ def free_edges(dice: Dice, size: float) -> tuple[np.ndarray, np.ndarray]:
         depth += dice.between(1, 6) * skull**2
         front += dice.between(0, 4) * skull + 0.8 * skull * dice.wave(12).clip(-1)
         back += dice.between(1, 9) * skull * (1 + 0.4 * dice.wave(12)).clip(0)
+        back += dice.between(0, 12) * dice.chance(0.6) * ((skull - dice.between(0.4, 0.9)) / 0.2).clip(0, 1)
     return np.array([-depth / 2 - front.clip(0), -depth / 2, depth / 2, depth / 2 + back]), skull
 
 

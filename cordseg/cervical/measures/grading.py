@@ -18,6 +18,8 @@ DENT_MM = 2.0
 """A dent is deepest where a depth is less than anywhere within this distance."""
 TOUCHING_MM = 0.5
 """A gap under this, which is less than a pixel, cannot be told from contact."""
+ONE_SIDED_FACTOR = 1.5
+"""With CSF to spare behind it, a cord that a disc touches must be this much flatter to count as compressed."""
 NOISE_MM = 0.15
 """A depth can move this much between two scans of one neck."""
 
@@ -62,8 +64,9 @@ class Narrowest:
         A disc can dent the cord while CSF is left behind it. Contact at the back alone is how a supine cord often lies.
         """
         tight = self.csf_lost_percent(error_mm) > limits.csf_lost_percent
-        flat = loss_percent(self.cord_mm + error_mm, usual_cord_mm) >= limits.cord_flattening_percent
-        if flat and (tight or self.front_gap_mm + error_mm < TOUCHING_MM):
+        touched = self.front_gap_mm + error_mm < TOUCHING_MM
+        flatness = loss_percent(self.cord_mm + error_mm, usual_cord_mm) / limits.cord_flattening_percent
+        if (tight and flatness >= 1) or (touched and flatness >= ONE_SIDED_FACTOR):
             return 3 if bright else 2
         return int(tight)
 

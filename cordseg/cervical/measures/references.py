@@ -1,7 +1,7 @@
 """The depths that a level would have if nothing pressed on it: the references of MCC and MSCC."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 import numpy as np
@@ -20,8 +20,8 @@ MIDDLE_MM = np.linspace(-3, 3, 7)
 """A reference's depth is the mean over the middle of its body."""
 PRESSED_SPACE_MM = (1.0, 2.0)
 """With less CSF than the first, a body's cord may itself be flattened; with more than the second, it is not."""
-FAR_COST = 0.001
-"""A farther body is preferred only if its cord is deeper by this share for each millimetre."""
+FAR_COST = 0.002
+"""A farther body is a weaker witness: its cord counts this share less for each millimetre beyond the nearest."""
 NORMAL_DEVIATIONS = (-1.0, 2.0)
 """From the healthy mean: the least depth of a pressed reference, and the greatest of any, which may be swollen."""
 
@@ -71,7 +71,9 @@ class References:
             for body in self._normal
             if CLEAR_MM <= (away_mm := sign * (body.along_mm - along_mm)) <= CLEAR_MM + REFERENCE_REACH_MM
         ]
-        return max(offers, key=lambda offer: offer[0].cord_mm * (1 - FAR_COST * offer[1]))[0] if offers else None
+        nearest_mm = min((away_mm for _, away_mm in offers), default=0)
+        weighed = (replace(r, cord_mm=r.cord_mm * (1 - FAR_COST * (away_mm - nearest_mm))) for r, away_mm in offers)
+        return max(weighed, key=lambda reference: reference.cord_mm, default=None)
 
     def _carried(self, body: Level, along_mm: float) -> Reference:
         """A body's depths, scaled by the healthy taper between it and the level."""
