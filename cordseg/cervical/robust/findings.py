@@ -12,6 +12,8 @@ SHORTEST_ROWS = 5
 """Anything shorter is noise, and so is a shorter break."""
 THINNEST_FREE_CORD_MM, FREE_GAP_MM = 4.0, 1.0
 """Five deviations under the healthy mean at T1. With this much CSF on both sides, a thinner cord is only grazed."""
+SHORTEST_GRAZE_ROWS = 15
+"""A cord leaves the slice gradually. A shorter thin stretch is wasted."""
 UNSURE_MM = 1.0
 """An edge is in doubt where the network expects to miss it by more than this."""
 
@@ -23,12 +25,12 @@ def _lasting(rows: np.ndarray) -> list[slice]:
 def _grazed_rows(reading: Reading) -> np.ndarray:
     front_mm, depth_mm, behind_mm = ndimage.uniform_filter1d(np.diff(reading.edges_mm, axis=0), SHORTEST_ROWS)
     thin = (depth_mm < THINNEST_FREE_CORD_MM) & (np.minimum(front_mm, behind_mm) > FREE_GAP_MM)
-    return thin | (reading.in_slice < 0.5)
+    return ndimage.grey_opening(ndimage.grey_closing(thin | (reading.in_slice < 0.5), SHORTEST_ROWS), SHORTEST_GRAZE_ROWS)
 
 
 def grazed(reading: Reading) -> tuple[np.ndarray, ...]:
     """The plane points down each stretch where the slice misses the middle of the cord."""
-    return tuple(reading.strip.path[rows] for rows in _lasting(_grazed_rows(reading)))
+    return tuple(reading.strip.path[rows] for rows in stretches(_grazed_rows(reading)))
 
 
 def bright(reading: Reading) -> tuple[Edges, ...]:
