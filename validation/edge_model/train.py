@@ -1,6 +1,6 @@
 """`python -m validation.edge_model.train FOLDER`: train the network that outlines the cord and the sac.
 
-It needs PyTorch, and about half an hour on one core. The first stage sees synthetic necks only. It then outlines the
+It needs PyTorch, and about twenty minutes on one core. The first stage sees synthetic necks only. It then outlines the
 real scans of `real.py` through their reference points, and the second stage sees those too. A stage that FOLDER
 already holds is not run again. Copy FOLDER/mixed.npz to `cordseg/cervical/robust/network.npz`.
 """
@@ -19,7 +19,7 @@ from validation.edge_model.model import UNet, batch, loss
 from validation.edge_model.shapes import Dice
 
 BATCH, REPORT_STEPS = 8, 500
-SYNTHETIC_STEPS, MIXED_STEPS = 5000, 10000
+SYNTHETIC_STEPS, MIXED_STEPS = 6000, 10000
 REAL_SHARE = 0.35
 REUSED_SHARE, KEPT = 0.5, 2000
 """Drawing takes as long as learning, so examples are shown again under another shading and window."""
