@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import special
+from scipy import ndimage, special
 
 from cordseg.cervical import bending, curves
 from cordseg.cervical.robust.network import log_odds
-from cordseg.cervical.robust.strip import ACROSS_MM, Strip
+from cordseg.cervical.robust.strip import ACROSS_MM, ACROSS_STEP_MM, Strip
 from cordseg.cervical.robust.trace import trace
 
 STIFFNESS, LONGEST_STEP = 0.25, 5
@@ -17,6 +17,10 @@ SAME_EDGE_MM = 1.5
 """Odds this near the traced line belong to the same edge, and place it below the pixel."""
 PIN_PULL = 6.0
 """In log odds for each millimetre between an edge and a user's point."""
+STEP_MM = np.linspace(-1.5, 1.5, 13)
+"""Outward from the cord's edge: where the rise into CSF is sampled."""
+SEEN_GAP_MM, SEEN_RISE = (0.2, 0.9), 0.3
+"""Between these gaps, and up to this share of the cord's signal, that rise becomes clear enough to place the edge."""
 NO_POINTS = np.empty((0, 2))
 
 
@@ -46,7 +50,12 @@ class Reading:
         """Behind the path: the sac's front, the cord's front and back, and the sac's back; shape (4, rows)."""
         front, *cord, back = (followed(odds) for odds in self.edge_odds)
         cord_front, cord_back = np.sort(cord, 0)
-        return np.array([np.minimum(front, cord_front), cord_front, cord_back, np.maximum(back, cord_back)])
+        front, back = np.minimum(front, cord_front), np.maximum(back, cord_back)
+        cord = [
+            _at_half_intensity(self.strip, cord_front, front, -1),
+            _at_half_intensity(self.strip, cord_back, back, 1),
+        ]
+        return np.array([front, *np.sort(cord, 0).clip(front, back), back])
 
     @cached_property
     def spread_mm(self) -> np.ndarray:
@@ -67,6 +76,19 @@ class Reading:
         away_mm = np.abs(ACROSS_MM - np.interp(along_mm, pinned_mm, through_mm)[:, None])
         pull = PIN_PULL * bending.nearness(along_mm, pinned_mm).max(1, keepdims=True)
         return bending.bent(along_mm, followed(self.edge_odds[edge] - pull * away_mm), pinned_mm, through_mm)
+
+
+def _at_half_intensity(strip: Strip, cord_mm: np.ndarray, sac_mm: np.ndarray, outward: int) -> np.ndarray:
+    """The network says which step is the cord's edge. Where CSF shows beside it, the image says where its middle is."""
+    columns = (cord_mm[:, None] + outward * STEP_MM - ACROSS_MM[0]) / ACROSS_STEP_MM
+    index = np.broadcast_arrays(np.arange(len(columns))[:, None], columns)
+    signal, middle = ndimage.map_coordinates(strip.values, index, order=1, mode="nearest"), len(STEP_MM) // 2
+    inner, outer = np.minimum.accumulate(signal[:, middle::-1], 1), np.maximum.accumulate(signal[:, middle:], 1)
+    step, cord, csf = np.hstack([inner[:, :0:-1], outer]), inner[:, -1], outer[:, -1]
+    below = (((cord + csf)[:, None] / 2 - step[:, :-1]) / np.maximum(np.diff(step), 1e-6)).clip(0, 1).sum(1)
+    clear = ((csf - cord) / np.maximum(SEEN_RISE * cord, 0.01)).clip(0, 1)
+    clear *= np.interp(outward * (sac_mm - cord_mm), SEEN_GAP_MM, [0, 1])
+    return cord_mm + outward * ndimage.gaussian_filter1d(clear * np.interp(below, range(len(STEP_MM)), STEP_MM), 1.5)
 
 
 def followed(odds: np.ndarray) -> np.ndarray:

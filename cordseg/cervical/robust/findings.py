@@ -14,8 +14,8 @@ THINNEST_FREE_CORD_MM, FREE_GAP_MM = 4.0, 1.0
 """Five deviations under the healthy mean at T1. With this much CSF on both sides, a thinner cord is only grazed."""
 SHORTEST_GRAZE_ROWS = 15
 """A cord leaves the slice gradually. A shorter thin stretch is wasted."""
-UNSURE_MM = 1.0
-"""An edge is in doubt where the network expects to miss it by more than this."""
+UNSURE_MM = 0.65
+"""An edge is in doubt where the network expects to miss it by more than this, which is about a pixel."""
 
 
 def _lasting(rows: np.ndarray) -> list[slice]:
@@ -25,7 +25,9 @@ def _lasting(rows: np.ndarray) -> list[slice]:
 def _grazed_rows(reading: Reading) -> np.ndarray:
     front_mm, depth_mm, behind_mm = ndimage.uniform_filter1d(np.diff(reading.edges_mm, axis=0), SHORTEST_ROWS)
     thin = (depth_mm < THINNEST_FREE_CORD_MM) & (np.minimum(front_mm, behind_mm) > FREE_GAP_MM)
-    return ndimage.grey_opening(ndimage.grey_closing(thin | (reading.in_slice < 0.5), SHORTEST_ROWS), SHORTEST_GRAZE_ROWS)
+    return ndimage.grey_opening(
+        ndimage.grey_closing(thin | (reading.in_slice < 0.5), SHORTEST_ROWS), SHORTEST_GRAZE_ROWS
+    )
 
 
 def grazed(reading: Reading) -> tuple[np.ndarray, ...]:
