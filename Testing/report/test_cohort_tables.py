@@ -13,7 +13,7 @@ from Testing.results.scans import mouse, neck, record_of, rows_of, save
 
 @pytest.fixture(scope="module")
 def necks(tmp_path_factory):
-    """One patient's two visits, another's damaged file, and a mask that is passed over."""
+    """One patient's two visits, and another's damaged file."""
     root = tmp_path_factory.mktemp("necks")
     for seed in (0, 1):
         save(neck(seed), root / f"n{seed}.nii")

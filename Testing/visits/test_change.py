@@ -168,8 +168,8 @@ def test_the_bones_tell_a_miscount_and_a_stranger(tmp_path_factory, seed):
 def test_a_grade_changes_only_with_a_figure_that_it_rests_on(tmp_path):
     before = made_up(tmp_path / "a", canal_ap_mm=7.0, kang_grade=1)
     for name, canal_mm, words in (
-        ("b", 6.9, "though within noise"),
-        ("c", 11, "though within noise"),
+        ("b", 6.9, "not measurably narrower"),
+        ("c", 11, "not measurably narrower"),
         ("d", 4, "newly"),
     ):
         assert words in compare_necks([before, made_up(tmp_path / name, canal_ap_mm=canal_mm, kang_grade=2)]).finding

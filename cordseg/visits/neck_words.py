@@ -1,7 +1,7 @@
 """A neck's change in words."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from cordseg.report.words import number
@@ -12,8 +12,11 @@ SPELT_OUT, NAMED = 2, 4
 """So many levels are given with their figures. The rest are named if they are few, and else counted."""
 
 
-def finding(differences: Sequence[Difference]) -> str:
-    """First a level whose compression came or went, then a compressed one, then the greatest change."""
+def finding(differences: Sequence[Difference], borderline: Collection[str]) -> str:
+    """First a level whose compression came or went, then a compressed one, then the greatest change.
+
+    `borderline` are the levels at which noise could decide whether the later visit's cord is compressed.
+    """
     if not differences:
         return "The visits have no figure in common."
     levels = defaultdict(list)
@@ -28,13 +31,14 @@ def finding(differences: Sequence[Difference]) -> str:
         names = [level if level != NECK else "alignment" for level in others]
         count = f"{sum(level != NECK for level in others)} more levels"
         sentences.append(f"Also changed: {', '.join(names) if len(names) <= NAMED else count}.")
-    if still := [one.level for one in grades if min(one.before, one.after) >= COMPRESSED_GRADE]:
+    named = {one.level: one.level + " (borderline)" * (one.level in borderline) for one in grades}
+    if still := [named[one.level] for one in grades if min(one.before, one.after) >= COMPRESSED_GRADE]:
         sentences.append(f"Still compressed at {', '.join(still)}.")
     newly = [one for one in grades if one.before < COMPRESSED_GRADE <= one.after]
     if new := [one.level for one in newly if one.beyond_noise and one.level not in leading]:
         sentences.append(f"Newly compressed at {', '.join(new)}.")
-    if unsure := [one.level for one in newly if not one.beyond_noise]:
-        sentences.append(f"Now graded as compressed at {', '.join(unsure)}, though within noise of the first visit.")
+    if unsure := [named[one.level] for one in newly if not one.beyond_noise]:
+        sentences.append(f"Now graded as compressed at {', '.join(unsure)}, though not measurably narrower.")
     return " ".join(sentences)
 
 

@@ -21,7 +21,8 @@ def compare_necks(visits: Sequence[Visit]) -> Change:
         for difference in own
     ]
     warnings = tuple(doubt for pair in pairs for doubt in (*doubts(*pair), *_unlike_figures(*pair)))
-    sentences = (finding(pairs[overall]), signal_change(*(visit.record["summary"] for visit in overall)))
+    before, after = (visit.record["summary"] for visit in overall)
+    sentences = finding(pairs[overall], (after.get("borderline_levels") or "").split()), signal_change(before, after)
     return Change(" ".join(filter(None, sentences)), rows, warnings, partial(evidence, visits, pairs))
 
 
