@@ -18,8 +18,10 @@ DENT_MM = 2.0
 """A dent is deepest where a depth is less than anywhere within this distance."""
 TOUCHING_MM = 0.5
 """A gap under this, which is less than a pixel, cannot be told from contact."""
-ONE_SIDED_FACTOR = 1.5
-"""With CSF to spare behind it, a cord that a disc touches must be this much flatter to count as compressed."""
+PRESSED_SPACE_MM = (1.0, 2.0)
+"""With less CSF than the first, the canal may set the cord's depth; over the second, there is CSF to spare."""
+SPARE_FACTOR = 1.5
+"""Cords vary by nearly the limit of flattening, so one with CSF to spare must be this much flatter."""
 NOISE_MM = 0.15
 """A depth can move this much between two scans of one neck."""
 
@@ -58,6 +60,10 @@ class Narrowest:
     def csf_lost_percent(self, error_mm: float = 0) -> float:
         return max(loss_percent(self.space_mm + error_mm, self.usual_space_mm), 0)
 
+    def flattening_limit(self, limits: Parameters) -> float:
+        """The MSCC, in percent, from which this level's cord is deformed."""
+        return limits.cord_flattening_percent * float(np.interp(self.space_mm, PRESSED_SPACE_MM, [1, SPARE_FACTOR]))
+
     def grade(self, usual_cord_mm: float, bright: bool, limits: Parameters, error_mm: float = 0) -> int:
         """`error_mm` is added to each depth, to see whether noise could change the grade.
 
@@ -65,8 +71,7 @@ class Narrowest:
         """
         tight = self.csf_lost_percent(error_mm) > limits.csf_lost_percent
         touched = self.front_gap_mm + error_mm < TOUCHING_MM
-        flatness = loss_percent(self.cord_mm + error_mm, usual_cord_mm) / limits.cord_flattening_percent
-        if (tight and flatness >= 1) or (touched and flatness >= ONE_SIDED_FACTOR):
+        if (tight or touched) and loss_percent(self.cord_mm + error_mm, usual_cord_mm) >= self.flattening_limit(limits):
             return 3 if bright else 2
         return int(tight)
 

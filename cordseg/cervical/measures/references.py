@@ -7,7 +7,7 @@ from statistics import fmean
 import numpy as np
 
 from cordseg.cervical.levels import NAMES
-from cordseg.cervical.measures.grading import REFERENCE_REACH_MM, undented
+from cordseg.cervical.measures.grading import PRESSED_SPACE_MM, REFERENCE_REACH_MM, undented
 from cordseg.cervical.measures.healthy import HEALTHY, HealthyDepths
 from cordseg.cervical.measures.levels import Level
 from cordseg.cervical.measures.profile import Profile
@@ -18,8 +18,6 @@ CLEAR_MM = 12.0
 """A dent reaches as far as the middle of the next body, so a reference lies at least this far away."""
 MIDDLE_MM = np.linspace(-3, 3, 7)
 """A reference's depth is the mean over the middle of its body."""
-PRESSED_SPACE_MM = (1.0, 2.0)
-"""With less CSF than the first, a body's cord may itself be flattened; with more than the second, it is not."""
 FAR_COST = 0.002
 """A farther body is a weaker witness: its cord counts this share less for each millimetre beyond the nearest."""
 NORMAL_DEVIATIONS = (-1.0, 2.0)
