@@ -61,6 +61,7 @@ def drawCalipers(study: Study, result: CervicalResult) -> None:
         if new:
             styleMarkups(line, colour, labels=bool(text), glyphScale=1.2)
             line.GetDisplayNode().SetLineThickness(0.6)
+            line.GetDisplayNode().GetTextProperty().SetLineSpacing(1.4)
             line.SetLocked(True)
         with slicer.util.NodeModify(line):
             slicer.util.updateMarkupsControlPointsFromArray(line, inSlice(result.anatomy.plane.stack, sliceIndex, ends))

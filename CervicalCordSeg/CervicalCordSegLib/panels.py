@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
 import qt
 from slicer.i18n import tr as _
 
 from CervicalCordSegLib import handles, outlines
 from CervicalCordSegLib.logic import CervicalCordSegLogic
+from CervicalCordSegLib.markers import Handle
 from CervicalCordSegLib.tools import Tools
 from cordseg.cervical.levels import C2, NAMES, T1
 from cordseg.cervical.segments import CANAL, CORD
@@ -25,7 +27,7 @@ class ReviewPanel:
         self, form: Control, actions: Actions, logic: CervicalCordSegLogic, tools: Tools, recentre: Callable[[], None]
     ) -> None:
         self.form, self._logic = form, logic
-        self.chosenBody = 0
+        self._chosenAt: Point = (0.0, 0.0, np.inf)
 
         tip = _("Which handles the sagittal view shows, for you to drag.")
         self.handles = actions.choice(tip, lambda index: logic.showHandles(list(handles.SETS)[index]))
@@ -76,10 +78,22 @@ class ReviewPanel:
         self._logic.correct(**{name: self.references[name].currentText if index else None})
 
     def _onChooseBody(self) -> None:
-        self.chosenBody = self.body.currentIndex
+        self.chooseBody(self.body.currentIndex)
+
+    def chooseBody(self, number: int) -> None:
+        """It is known by its place, since its number changes when a body above it gains or loses a name."""
+        if 0 <= number < len(self._bodies()):
+            self._chosenAt = self._bodies()[number].position
+
+    def _bodies(self) -> list[Handle]:
+        return list(self._logic.markers.shown(handles.BODIES).values()) if self._logic.neck else []
+
+    def _chosen(self) -> int:
+        heights = [abs(body.position[2] - self._chosenAt[2]) for body in self._bodies()]
+        return int(np.argmin(heights)) if heights else 0
 
     def _body(self) -> Point:
-        return list(self._logic.markers.shown(handles.BODIES).values())[self.chosenBody].position
+        return self._bodies()[self._chosen()].position
 
     def refresh(self) -> None:
         logic = self._logic
@@ -92,11 +106,10 @@ class ReviewPanel:
         self.addCordPoint.enabled = self.recentre.enabled = logic.started
         self.useSlice.enabled = logic.started and min(logic.image.shape) > 1 and not logic.isAxial
 
-        labels = [handle.label for handle in logic.markers.shown(handles.BODIES).values()] if result else []
-        self.chosenBody = max(min(self.chosenBody, len(labels) - 1), 0)
+        labels = [handle.label for handle in self._bodies()]
         numbered = _("Marker {number}")
         bodies = [numbered.format(number=n) if label == handles.UNNAMED else label for n, label in enumerate(labels, 1)]
-        setChoices(self.body, bodies, self.chosenBody)
+        setChoices(self.body, bodies, self._chosen())
         setChoices(self.name, [_("Rename to..."), *BODY_NAMES], 0)
         self._oneBody.enabled = bool(labels)
 

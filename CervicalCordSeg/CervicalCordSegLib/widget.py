@@ -205,4 +205,4 @@ class CervicalCordSegWidget(WorkflowWidget[CervicalCordSegLogic]):
         if node is not self.logic.study.find(CLICK):
             super().onGrab(node, event)
         if node is self.logic.study.find(handles.BODIES):
-            self.review.chosenBody = node.GetDisplayNode().GetActiveControlPoint()
+            self.review.chooseBody(node.GetDisplayNode().GetActiveControlPoint())

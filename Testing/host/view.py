@@ -55,19 +55,29 @@ class SliceView:
         self.style.SetDisplayableManagers(self.managers)
         self.style.SetInteractor(self.interactor)
 
-    def interactorStyle(self):
-        return self.style
-
     def pixel_of(self, world):
         x, y, *_ = np.linalg.solve(slicer.util.arrayFromVTKMatrix(self.node.GetXYToRAS()), [*world, 1])
         return round(x), round(y)
 
+    def grab(self, world):
+        self.render()
+        self.move(world)
+        self.interactor.LeftButtonPressEvent()
+
+    def move(self, world):
+        self.interactor.SetEventPosition(*self.pixel_of(world))
+        self.interactor.MouseMoveEvent()
+
+    def release(self, world):
+        self.interactor.SetEventPosition(*self.pixel_of(world))
+        self.interactor.LeftButtonReleaseEvent()
+
     def drag(self, start, end, steps=4):
         """Drag with the left button between two world positions."""
-        self.render()
-        start, end = self.pixel_of(start), self.pixel_of(end)
-        slicer.util.clickAndDrag(self, button=None, start=start, end=start, steps=1)
-        slicer.util.clickAndDrag(self, start=start, end=end, steps=steps)
+        self.grab(start)
+        for world in np.linspace(start, end, steps)[1:]:
+            self.move(world)
+        self.release(end)
         slicer.app.processEvents()
 
     def click(self, world):
@@ -76,7 +86,7 @@ class SliceView:
     def press(self, key, world):
         """Press a key, such as Delete, with the pointer over a world position."""
         self.render()
-        slicer.util.clickAndDrag(self, button=None, start=self.pixel_of(world), end=self.pixel_of(world), steps=1)
+        self.move(world)
         self.interactor.SetKeyEventInformation(0, 0, "\x7f", 1, key)
         self.interactor.KeyPressEvent()
         slicer.app.processEvents()
