@@ -58,7 +58,7 @@ def open_panel() -> tuple[Any, dict[str, Any]]:
         from Testing.application import window
 
         slicer.util.mainWindow().resize(*window.SCREEN)
-        return window.open_module("CervicalCordSeg"), {name: window.SliceView(name) for name in HANDLES.values()}
+        return window.open_module("CervicalCordSeg"), {name: window.WindowView(name) for name in HANDLES.values()}
     from Testing.host import application
     from Testing.host.view import SliceView
 

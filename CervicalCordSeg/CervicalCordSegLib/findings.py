@@ -36,10 +36,10 @@ def drawPlot(study: Study, result: SectionedResult, plot: str) -> None:
     lines = {}
     for name, title, (mean, sd) in (("healthy cord", _("Healthy"), healthy[:2]), ("healthy canal", "", healthy[2:])):
         band = plots.band(mean - HEALTHY_SDS * sd, mean + HEALTHY_SDS * sd, heights)
-        lines[name] = plots.Line(title if len(band) else "", HEALTHY_COLOUR, band, width=4)
+        lines[name] = plots.PlotLine(title if len(band) else "", HEALTHY_COLOUR, band, width=4)
     for part, title, colour in (("canal", _("Canal"), CANAL_COLOUR), ("cord", _("Cord"), CORD_COLOUR)):
         points = np.array([(row[f"{part}_{unit}"], row["distance_mm"]) for row in rows], float).reshape(-1, 2)
-        lines[part] = plots.Line(title, colour, points * (1, -1), dotted=areas and bool(result.axial))
+        lines[part] = plots.PlotLine(title, colour, points * (1, -1), dotted=areas and bool(result.axial))
     titles = (_("Area (mm²)") if areas else _("Depth (mm)"), "" if bodies else _("Height (mm)"))
     plots.writePlot(study, lines, titles, bodies)
 

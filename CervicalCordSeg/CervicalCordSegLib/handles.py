@@ -4,7 +4,7 @@ import numpy as np
 from slicer.i18n import tr as _
 
 from CervicalCordSegLib.edits import CORD_EDGES, EDGES, SAME_BODY_MM, Editor, edgeOf
-from CervicalCordSegLib.markers import HANDLE_COLOUR, Change, Handle, Markers
+from CervicalCordSegLib.markers import HANDLE_COLOUR, Handle, MarkerChange, Markers
 from CervicalCordSegLib.outlines import LIMIT_COLOUR, inSlice, limitLines, markedSlice
 from cordseg.cervical import curves
 from cordseg.cervical.anatomy import Anatomy, Body
@@ -100,7 +100,7 @@ class Handles(Markers):
                 editor.setLimit(index, after.position if after else None)
 
 
-def _editBody(editor: Editor, change: Change) -> None:
+def _editBody(editor: Editor, change: MarkerChange) -> None:
     before, after = change.before, change.after
     if before and after:
         if change.moved:

@@ -20,7 +20,7 @@ class Handle(NamedTuple):
     byUser: bool = False
 
 
-class Change(NamedTuple):
+class MarkerChange(NamedTuple):
     """A point that was added, deleted, moved or renamed."""
 
     role: str
@@ -71,10 +71,10 @@ class Markers:
                 node.SetNthControlPointSelected(number, not byUser)
         self._study.scratch[f"Handles.{role}"] = {node.GetNthControlPointID(n): each for n, each in enumerate(handles)}
 
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[MarkerChange]:
         return [change for role in self._roles for change in self._changesIn(role)]
 
-    def _changesIn(self, role: str) -> list[Change]:
+    def _changesIn(self, role: str) -> list[MarkerChange]:
         if not (node := self._study.find(role)):
             return []  # deleting the node is not a correction
         now = {
@@ -84,10 +84,10 @@ class Markers:
         }
         changes = []
         for index, (key, before) in enumerate(self.shown(role).items()):
-            change = Change(role, index, before, now.pop(key, None))
+            change = MarkerChange(role, index, before, now.pop(key, None))
             if not change.after or change.moved or (before.label and change.after.label != before.label):
                 changes.append(change)
-        return changes + [Change(role, -1, None, added) for added in now.values()]
+        return changes + [MarkerChange(role, -1, None, added) for added in now.values()]
 
 
 def styleMarkups(node: Node, colour: Colour, labels: bool, glyphScale: float = 2.6) -> None:

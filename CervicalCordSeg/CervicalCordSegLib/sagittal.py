@@ -19,7 +19,7 @@ from cordseg.result import Segmentation
 SURFACE = "Surface"
 """The role of the midsagittal image, where that runs through several slices."""
 SURFACE_SEGMENTS = "Surface.Segments"
-MARGIN_MM = np.array([20.0, 32.0])
+MARGIN_MM = np.array([20.0, 38.0])
 """Shown above and below, and before and behind, the canal: enough for the skull base and the bodies."""
 LEVEL_FIELD_MM = 75.0
 WINDOW_REACH_MM = (-20.0, 10.0)

@@ -73,7 +73,8 @@ class SectionReview:
 
     def followView(self) -> None:
         """Once the user has scrolled the axial view, or the section has moved, bring the two together again."""
-        if not self.measured or views.showsAnotherScan(self._logic.study):
+        layers = views.layersOf(views.AXIAL)
+        if not (self.measured and layers and views.shownGrid(layers, self._logic.study)):
             return
         sections, number, volume = self.measured.sections, self.number, self._logic.study.grids[self.grid]
         if (centre := axial.viewCentre(volume)) is None:

@@ -72,6 +72,16 @@ class CervicalCordSegWidget(WorkflowWidget[CervicalCordSegLogic]):
             self._rest.start(SEGMENTS_WAIT_MS)
         return self.tools.refresh() or self.review.hint()
 
+    def enter(self) -> None:
+        super().enter()
+        self.actions.act(self._restoreSagittalView, keepMessage=True)
+
+    def _restoreSagittalView(self) -> None:
+        """Segment Editor shows the volume that it works on in every view."""
+        logic = self.logic
+        if logic.neck and views.background(views.SAGITTAL) in logic.study.grids.values():
+            views.setBackground(views.SAGITTAL, logic.volume)
+
     def exit(self) -> None:
         super().exit()
         self.actions.act(self._putToolsDown, keepMessage=True)

@@ -1,7 +1,5 @@
 """A result as a plot, and in a few sentences."""
 
-from itertools import groupby
-
 import numpy as np
 from slicer.i18n import tr as _
 
@@ -21,7 +19,7 @@ PLOTTED = {
 }
 PLOT = "ShownPlot"
 """The key of the plot that a study shows."""
-SHIFT_COLOUR, LOST_COLOUR = (0, 114, 178), (213, 94, 0)
+SLICE_COLOUR, SHIFT_COLOUR, LOST_COLOUR = (160, 200, 230), (0, 114, 178), (213, 94, 0)
 CORD_LINE_COLOUR = (60, 60, 60)
 """The cord's own yellow would not show on a white plot."""
 
@@ -38,12 +36,16 @@ def drawPlot(study: Study, result: DtiResult) -> None:
 
 
 def _plotMotion(study: Study, rows: Table) -> None:
-    """A line for each slice. A picture that lost its signal is marked on the axis."""
-    slices = groupby(sorted(rows, key=lambda row: int(row["slice"] or 0)), key=lambda row: row["slice"])
-    shifts = [point for _slice, own in slices for point in (*((r["volume"], r["shift_mm"]) for r in own), (None, None))]
-    lines = {"shift": plots.Line(_("A slice's shift"), SHIFT_COLOUR, np.array(shifts, float), width=1, dotted=True)}
-    if lost := [point for row in rows if row["lost"] == "yes" for point in ((row["volume"], 0), (None, None))]:
-        lines["lost"] = plots.Line(_("Lost its signal"), LOST_COLOUR, np.array(lost, float), dotted=True)
+    """A point for each slice of each volume. A picture that lost its signal is marked on the axis."""
+    shifts = np.array([(row["volume"], row["shift_mm"]) for row in rows], float)
+    known = shifts[np.isfinite(shifts[:, 1])]
+    means = [(volume, known[known[:, 0] == volume, 1].mean()) for volume in np.unique(known[:, 0])]
+    lines = {
+        "shift": plots.PlotLine(_("A slice"), SLICE_COLOUR, shifts, width=0, dotted=True),
+        "mean": plots.PlotLine(_("Mean"), SHIFT_COLOUR, np.reshape(means, (-1, 2))),
+    }
+    if lost := [(row["volume"], 0) for row in rows if row["lost"] == "yes"]:
+        lines["lost"] = plots.PlotLine(_("Lost its signal"), LOST_COLOUR, np.array(lost, float), width=0, dotted=True)
     plots.writePlot(study, lines, (_("Volume"), _("Shift (mm)")))
 
 
@@ -53,7 +55,7 @@ def _plotAreas(study: Study, result: DtiResult) -> None:
     for name, column in PLOTTED.items():
         points = np.array([(row["distance_mm"], row[column]) for row in rows], float)
         if name != CYST or result.summary["cyst_volume_mm3"]:
-            lines[column] = plots.Line(name, colours[name], points, dotted=True)
+            lines[column] = plots.PlotLine(name, colours[name], points, dotted=True)
     lesion = result.summary["epicentre_slice"] is not None
     along = _("Distance from the epicentre (mm)") if lesion else _("Distance from the middle slice (mm)")
     plots.writePlot(study, lines, (along, _("Area (mm²)")))

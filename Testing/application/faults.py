@@ -16,7 +16,7 @@ from cordseg.dti.phantom import make_phantom as make_mouse
 from Testing.application import window
 from Testing.application.scans import write_series
 from Testing.application.tutorials import FORWARD, assert_the_essentials_are_in_view, cell, disc, handle, mask, row_of
-from Testing.application.window import SliceView, WindowTest, choose, click, open_module, settle
+from Testing.application.window import WindowTest, WindowView, choose, click, open_module, settle
 
 
 def detected(image=None, name="Neck"):
@@ -44,7 +44,7 @@ def tinted(view, worlds):
     return [np.ptp(view.colour_at(world)) > 10 for world in worlds]
 
 
-class Neck(WindowTest):
+class CervicalFaults(WindowTest):
     def test_a_nifti_file_opens_as_a_volume(self):
         path = str(self.folder / "t2.nii.gz")
         sitk.WriteImage(sitk.GetImageFromArray(np.arange(64, dtype="i2").reshape(4, 4, 4)), path)
@@ -53,7 +53,7 @@ class Neck(WindowTest):
 
     def test_undo_in_segment_editor_cannot_take_back_a_drag(self):
         panel = detected()
-        view, centre = SliceView("Yellow"), handle(panel, "anterior", disc(panel, "C2-C3")) + np.array([0, -2, -7])
+        view, centre = WindowView("Yellow"), handle(panel, "anterior", disc(panel, "C2-C3")) + np.array([0, -2, -7])
         click(panel.decision.edit)
         window.paint("Spinal cord", view, centre, centre + np.array([0, 0, 3]), 3)
         open_module("CervicalCordSeg")
@@ -79,7 +79,7 @@ class Neck(WindowTest):
         self.assertFalse(table.geometry.intersects(panel.measure.details.geometry))
         window.follow_link(panel.notes.warnings)
         self.assertEqual(panel.measure.levels.chosen["level"], "C3-C4")
-        self.assertLess(abs(SliceView("Yellow").axes[3, 2] - disc(panel, "C3-C4")[2]), 5)
+        self.assertLess(abs(WindowView("Yellow").axes[3, 2] - disc(panel, "C3-C4")[2]), 5)
 
     def test_the_plot_names_the_levels_and_its_legend_covers_nothing(self):
         detected()
@@ -112,10 +112,16 @@ class Neck(WindowTest):
 
     def test_confirm_shows_every_body_of_a_curved_neck_in_thin_slices(self):
         panel = detected(make_phantom(scoliosis_mm=6, slices=24, slice_mm=1.0, pixel_mm=1.0).image)
-        view = SliceView("Yellow")
+        view = WindowView("Yellow")
         inside = [np.add(panel.logic.bodyPosition(name), (0, 4, -2)) for name in ("C2", "C4", "C6", "T1")]
         self.assertFalse(any(tinted(view, inside)))
         click(panel.decision.confirm)
+        self.assertTrue(all(tinted(view, inside)))
+        self.assertTrue(slicer.util.saveScene(bundle := str(self.folder / "scene.mrb")))
+        open_module("Data")
+        slicer.mrmlScene.Clear()
+        slicer.util.loadScene(bundle)
+        open_module("CervicalCordSeg")
         self.assertTrue(all(tinted(view, inside)))
 
     def test_a_clean_scan_takes_two_keys_in_a_worklist_and_nothing_carries_over(self):
@@ -140,12 +146,12 @@ class Neck(WindowTest):
     def test_a_scene_of_format_1_opens(self):
         slicer.util.loadScene(str(window.ROOT / "Testing" / "slicer" / "scenes" / "cervical-1.mrb"))
         panel = open_module("CervicalCordSeg")
-        self.assertTrue(panel.logic.result and SliceView("Yellow").widget.isVisible())
+        self.assertTrue(panel.logic.result and WindowView("Yellow").widget.isVisible())
         self.assertEqual(slicer.util.getNode("Neck measurements as confirmed").GetNumberOfRows(), 13)
         window.picture("cervical-earlier")
 
 
-class Mouse(WindowTest):
+class DiffusionFaults(WindowTest):
     def test_the_plot_takes_new_axes_after_a_new_run(self):
         panel = applied(make_mouse(slices=7).image)
         box = panel.logic.study.find("Crop")
@@ -160,7 +166,7 @@ class Mouse(WindowTest):
         panel = applied()
         choose(panel.map, "FA")
         click(panel.decision.edit)
-        view = SliceView("Red")
+        view = WindowView("Red")
         self.assertIs(view.background, panel.logic.study.find("Map.fa"))
         outside = view.axes[3] + 1.4 * view.axes[0]
         before = view.colour_at(outside)
@@ -181,7 +187,7 @@ class Mouse(WindowTest):
         self.assertTrue(mask(panel, "Spinal cord").any())
 
     def test_undoing_a_dorsal_side_turns_the_view_back(self):
-        panel, view = applied(), SliceView("Red")
+        panel, view = applied(), WindowView("Red")
         upward = view.axes[1]
         choose(panel.dorsal, "left")
         np.testing.assert_allclose(view.axes[1], [-1, 0, 0], atol=1e-6)

@@ -7,7 +7,7 @@ import slicer
 
 from cordseg.mrml.segments import maskOf
 from Testing.application import window
-from Testing.application.window import SliceView, WindowTest, choose, click, in_view, open_module, picture
+from Testing.application.window import WindowTest, WindowView, choose, click, in_view, open_module, picture
 
 RIGHT, FORWARD = np.eye(3)[:2]
 
@@ -56,7 +56,7 @@ class Tutorials(WindowTest):
         window.settle()
 
     def correct_a_section(self, panel):
-        logic, axial, table = panel.logic, SliceView("Red"), panel.measure.levels
+        logic, axial, table = panel.logic, WindowView("Red"), panel.measure.levels
 
         def area():
             return logic.result.tables["sections"][logic.sections.number]["cord_area_mm2"]
@@ -86,7 +86,7 @@ class Tutorials(WindowTest):
     def test_cervical(self):
         window.sample("CervicalPhantom")
         panel = open_module("CervicalCordSeg")
-        logic, view, table = panel.logic, SliceView("Yellow"), panel.measure.levels
+        logic, view, table = panel.logic, WindowView("Yellow"), panel.measure.levels
         click(panel.detectButton)
         self.assertIn("Cord compressed", panel.notes.finding.text)
         self.assertIn("signal change", panel.notes.finding.text)
@@ -144,7 +144,7 @@ class Tutorials(WindowTest):
     def test_diffusion(self):
         window.sample("DTIContusedPhantom")
         panel = open_module("DTICordSeg")
-        logic, view = panel.logic, SliceView("Red")
+        logic, view = panel.logic, WindowView("Red")
         self.assertIn("Apply", panel.notes.state.text)
         picture("dti-crop")
         box = logic.study.find("Crop")

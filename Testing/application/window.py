@@ -130,7 +130,7 @@ def answering(*texts):
     assert not left
 
 
-class SliceView:
+class WindowView:
     def __init__(self, name):
         self.widget = slicer.app.layoutManager().sliceWidget(name)
         self.node, self.canvas = self.widget.mrmlSliceNode(), self.widget.sliceView().VTKWidget()

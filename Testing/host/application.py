@@ -170,4 +170,5 @@ def raise_errors():
     if errors:
         raise errors[0]
     complaints = [entry for entry in log.split("\n\n") if entry.strip().startswith(("ERROR", "Warning", "Generic"))]
+    complaints = [entry for entry in complaints if "preset name: Reformat" not in entry]  # on reading any turned view
     assert not complaints, "\n".join(complaints)

@@ -39,7 +39,7 @@ def test_confirm_gives_segments_table_plot_and_calipers(user):
     depths = slicer.util.arrayFromTableColumn(study.find("Table.measurements"), "canal_ap_mm")
     assert list(depths) == [row["canal_ap_mm"] for row in result.tables["measurements"]]
     chart = study.find("Chart")
-    plotted = slicer.util.arrayFromTableColumn(study.find("Plotted"), study.find("Series.canal_ap_mm").GetXColumnName())
+    plotted = slicer.util.arrayFromTableColumn(study.find("Plotted"), study.find("Series.canal").GetXColumnName())
     assert list(plotted[: len(result.tables["profile"])]) == [row["canal_ap_mm"] for row in result.tables["profile"]]
     assert slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLPlotViewNode").GetPlotChartNode() is chart
     for part in ("cord", "canal"):

@@ -47,7 +47,6 @@ def test_a_saved_scene_goes_on_where_it_was(user, reopen_scene, step):
     if step == "confirmed":
         user.widget.decision.confirm.click()
     corrections, summary, count = user.logic.corrections, user.logic.draft.summary, len(user.logic.study.outputs())
-    user.view.node.SetOrientationToAxial()  # Slicer logs an error of its own on reading any turned view
     reopen_scene()
     user.logic.showSlice()
     assert user.logic.corrections == corrections and user.logic.canUndo

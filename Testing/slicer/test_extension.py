@@ -1,6 +1,7 @@
 """The extension as Slicer finds, builds and tests it."""
 
 import ast
+import graphlib
 import gzip
 import hashlib
 import json
@@ -65,6 +66,20 @@ def test_the_metadata_points_to_files_that_exist(build):
 def test_no_dependency_puts_another_reader_of_nifti_before_that_of_volumes(name):
     (module,) = application.load_modules(ROOT / name)
     assert module.dependencies[0] == "Volumes" and not {"Segmentations", "SegmentEditor"} & {*module.dependencies}
+
+
+def test_no_imports_run_in_a_circle_even_for_types_alone():
+    packages = {"cordseg.mrml": ROOT / "cordseg" / "mrml"} | {
+        f"{name}Lib": ROOT / name / f"{name}Lib" for name in MODULES
+    }
+    order = graphlib.TopologicalSorter()
+    for package, folder in packages.items():
+        for path in folder.glob("*.py"):
+            for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+                if isinstance(node, ast.ImportFrom):
+                    order.add(f"{package}.{path.stem}", node.module, *(f"{node.module}.{n.name}" for n in node.names))
+    names = list(order.static_order())
+    assert names.index("cordseg.mrml.worklist") < names.index("cordseg.mrml.logic") < names.index("cordseg.mrml.panels")
 
 
 def test_ctest_runs_each_self_test_from_the_staged_tree(build):

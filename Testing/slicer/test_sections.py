@@ -106,8 +106,6 @@ def test_paint_on_two_slabs_is_measured_saved_and_undone_in_one_step(user, axial
     axial.drag(start := user.handle("section_cord", 0), start + 2 * RIGHT)
     assert "as it was painted" in user.message
 
-    for view in (user.view, axial):
-        view.node.SetOrientationToAxial()  # Slicer logs an error of its own on reading any turned view
     reopen_scene()
     logic.undo()
     logic.showLevel("C6-C7")

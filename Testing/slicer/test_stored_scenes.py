@@ -1,11 +1,13 @@
 """Scenes that the application saved in each format: a confirmed phantom, with a correction and painted segments."""
 
+import tarfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 import slicer
 
+from cordseg.errors import RefusedError
 from cordseg.mrml import confirmed
 from cordseg.mrml.segments import maskOf
 from cordseg.mrml.study import FORMAT_VERSION, Study
@@ -34,6 +36,10 @@ def contents(node, volume):
         cells = np.ndindex(node.GetNumberOfRows(), node.GetNumberOfColumns())
         return [node.GetCellText(*cell) for cell in cells]
     return {each: maskOf(node, each, volume).tobytes() for each in node.GetSegmentation().GetSegmentIDs()}
+
+
+def files_in(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
 def what_was_confirmed(study):
@@ -84,9 +90,24 @@ def test_no_script_overwrites_what_an_earlier_release_confirmed(workflow, act):
     assert_held(before, logic.volume, " as confirmed" if copied else "")
 
 
-def test_a_confirmed_scene_that_is_now_refused_keeps_its_nodes(monkeypatch):
-    from cordseg.errors import RefusedError
+@pytest.mark.parametrize("workflow", MODULES)
+def test_a_worklist_leaves_what_an_earlier_release_confirmed_and_says_so(open_module, tmp_path, workflow):
+    with tarfile.open(SAMPLES.parents[1] / "results" / "releases" / "0.1.0.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    folder = tmp_path / workflow / "batch" / "scans" / "a"
+    before, widget = files_in(folder), open_module(MODULES[workflow])
+    widget.actions.askForFolder = lambda title: str(folder.parents[1])
+    widget.worklist.open.click()
+    assert widget.logic.corrections.has_edits and "confirmed with release 0.1.0" in widget.notes.state.text
+    widget.worklist.next.click()
+    widget.worklist.previous.click()
+    assert files_in(folder) == before
+    widget.decision.confirm.click()
+    kept = files_in(folder / "confirmed.kept-1")
+    assert all(kept[name] == before[name] for name in ("measurements.csv", "segmentation.seg.nrrd"))
 
+
+def test_a_confirmed_scene_that_is_now_refused_keeps_its_nodes(monkeypatch):
     def refuse(*_arguments):
         raise RefusedError("No cord.")
 

@@ -8,7 +8,8 @@ import pytest
 import slicer
 
 from cordseg.image import AngledImage, grids
-from cordseg.mrml.volumes import addVolume
+from cordseg.io import read_scan
+from cordseg.mrml.volumes import addToReading, addVolume
 from Testing.io.dicoms import PATIENT, write_dicom
 from Testing.slicer.cervical import phantom
 
@@ -63,9 +64,6 @@ def test_neither_a_scene_nor_an_export_names_the_patient_of_a_dicom_folder(user,
 
 @pytest.mark.parametrize("gone", [False, True])
 def test_nor_does_a_volume_that_format_1_named_after_its_folder(user, study, tmp_path, gone):
-    from cordseg.io import read_scan
-    from cordseg.mrml.volumes import addToReading
-
     volume = addVolume(replace(read_scan(study), origin=None), study.name)
     addToReading(volume, path=str(study), options={})
     if gone:

@@ -18,13 +18,14 @@ FONT_SIZE = 12
 MARGIN = 0.04
 
 
-class Line(NamedTuple):
+class PlotLine(NamedTuple):
     title: str
     """Empty for one that the legend leaves out."""
     colour: Colour
     points: np.ndarray
     """Shape (n, 2): x and y. A row that is not a number breaks the line."""
     width: float = 2.5
+    """0 for points alone."""
     dotted: bool = False
 
 
@@ -37,7 +38,7 @@ def band(low: np.ndarray, high: np.ndarray, y: np.ndarray, strokes: int = 400) -
 
 
 def writePlot(
-    study: Study, lines: Mapping[str, Line], titles: tuple[str, str], ticks: Sequence[tuple[float, str]] = ()
+    study: Study, lines: Mapping[str, PlotLine], titles: tuple[str, str], ticks: Sequence[tuple[float, str]] = ()
 ) -> None:
     """Draw lines, by name, on axes that hold them all. `titles` are those of x and y, and `ticks` name places on y."""
     data = study.output("Plotted", "vtkMRMLTableNode", _("plotted"))
@@ -61,14 +62,15 @@ def writePlot(
     dressViews()
 
 
-def _series(study: Study, name: str, line: Line, data: Node) -> Node:
+def _series(study: Study, name: str, line: PlotLine, data: Node) -> Node:
     series = study.output(f"Series.{name}", "vtkMRMLPlotSeriesNode", name)
     with slicer.util.NodeModify(series):
         series.SetName(line.title)
         series.SetPlotType(series.PlotTypeScatter)
         series.SetMarkerStyle(series.MarkerStyleCircle if line.dotted else series.MarkerStyleNone)
         series.SetMarkerSize(6)
-        series.SetLineWidth(line.width)
+        series.SetLineStyle(series.LineStyleSolid if line.width else series.LineStyleNone)
+        series.SetLineWidth(line.width or 1)
         series.SetColor(*np.divide(line.colour, 255))
         series.SetAndObserveTableNodeID(data.GetID())
         series.SetXColumnName(f"{name} x")

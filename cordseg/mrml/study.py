@@ -25,6 +25,8 @@ VOLUME, IMAGE, OUTPUT = "Volume", "Image.", "Output."
 GRID, VIEW = "cordseg.Grid", "cordseg.View"
 """An output's attributes: the grid whose views show it, and the only slice view that may."""
 ANY_GRID = "*"
+UNLISTED = ("vtkMRMLModelNode", "vtkMRMLSegmentationNode")
+"""Unsaved nodes of these classes stay out of the Data module, whose items for them would outlive them in a scene."""
 OUTPUT_ADDED = vtk.vtkCommand.UserEvent + 27_480
 """An event of a study's node."""
 
@@ -162,7 +164,10 @@ class Study:
         node = self.find(role)
         if not node:
             keepSliceOrder(self.volume)
-            node = slicer.mrmlScene.AddNewNodeByClass(className, f"{self.volume.GetName()} {title}")
+            node = getattr(slicer, className)()
+            node.SetName(f"{self.volume.GetName()} {title}")
+            node.SetHideFromEditors(not saved and className in UNLISTED)
+            slicer.mrmlScene.AddNode(node)
             node.SetAttribute(GRID, grid)
             node.SetAttribute(VIEW, view)
             if node.IsA("vtkMRMLDisplayableNode"):
@@ -180,7 +185,8 @@ class Study:
         setSaved(node, saved)
         self.node.SetNodeReferenceID(OUTPUT + role, node.GetID() if saved else None)
         self._unsaved[role] = None if saved else node
-        self.file(node)
+        if not node.GetHideFromEditors():
+            self.file(node)
 
     def setVisible(self, role: str, visible: bool) -> None:
         if node := self.find(role):

@@ -20,6 +20,7 @@ from cordseg.mrml.nodes import Node
 from cordseg.mrml.notes import Notes
 from cordseg.mrml.panels import AnyLogic, DecisionPanel, ScanPanel, WorklistPanel
 from cordseg.mrml.sharing import SharePanel
+from cordseg.mrml.study import Study
 
 L = TypeVar("L", bound=AnyLogic)
 Observation = tuple[Node, int, Callable[..., None]]
@@ -130,6 +131,8 @@ class WorkflowWidget(ScriptedLoadableModuleWidget, VTKObservationMixin, Generic[
             logic.preselect(volume)
             if not logic.volume and volume.GetClassName() in self.volumeClasses:
                 logic.setVolume(volume)
+        if logic.volume and views.showsAnotherScan(logic.study) and not all(map(views.showsAnotherScan, Study.all())):
+            self._presented = None  # the other module has left its own scan in the views
         self.catchUp()
 
     def _foldDataProbe(self) -> None:
