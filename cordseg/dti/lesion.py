@@ -60,12 +60,14 @@ def find_lesion(shares: Shares, margin_slices: float = 1, coarse: bool = False) 
     usual = np.nanpercentile(sides, 75) if np.isfinite(sides).any() else 0
     weak = sides < LESION_OF_USUAL * usual
     core = (filling >= LESION_FILLING) | (white < LESION_WHITE) | (weak.any(axis=0) & (not coarse))
-    bare = (column < LESION_COLUMN) & ~core & (not coarse)
+    bare = (column < LESION_COLUMN) & ~core
     looks_injured = known[core]
     if coarse:
-        suspect = (sides < LESION_OF_USUAL * usual / 2).any(axis=0) | (column < LESION_COLUMN)
-        core &= np.isin(known - 1, looks_injured) | np.isin(known + 1, looks_injured)
-        looks_injured = np.union1d(looks_injured, known[suspect])
+        suspect = core | (sides < LESION_OF_USUAL * usual / 2).any(axis=0)
+        core &= _beside(known, looks_injured)
+        core |= suspect & _beside(known, known[core])
+        looks_injured = known[suspect | bare]
+        bare &= ~suspect & core.any()
     if not core.any():  # A lesion of the dorsal column itself.
         core, bare = bare, core
     if not core.any():
@@ -84,5 +86,9 @@ def find_lesion(shares: Shares, margin_slices: float = 1, coarse: bool = False) 
         range(known[run][0], known[run][-1] + 1),
         ("left", "right")[weak[:, worst].argmax()] if lopsided else "both",
         tuple(known[bare & ~run].tolist()),
-        tuple(np.setdiff1d(looks_injured, known[run]).tolist()),
+        tuple(np.setdiff1d(looks_injured, known[run | bare]).tolist()),
     )
+
+
+def _beside(slices: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return np.isin(slices - 1, others) | np.isin(slices + 1, others)
