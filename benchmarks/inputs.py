@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image as Picture
 from pydicom import uid
 
+from cordseg.cervical.phantom import Phantom, make_phantom
 from cordseg.image import Image
 from Testing.io.dicoms import write_dicom
 from Testing.io.scans import reordered
@@ -21,23 +22,28 @@ NECKS: dict[str, dict[str, Any]] = {
     "usual": {},  # 320 x 320 x 13
     "large": {"pixel_mm": 220 / 506, "slices": 52, "slice_mm": 3.33 / 4},
     "3d": {"pixel_mm": 1, "field_mm": 384, "slices": 52, "slice_mm": 1},
+    "coarse": {"pixel_mm": 256 / 149, "field_mm": 256, "slices": 30, "slice_mm": 256 / 149},
+    "fine": {"pixel_mm": 0.8, "field_mm": 256, "slices": 64, "slice_mm": 0.8},  # 320 x 320 x 64
 }
+AXIAL_SLABS: dict[str, dict[str, Any]] = {"usual": {}, "large": {"pixel_mm": 0.27, "slices": 9, "slice_mm": 1.1}}
 MOUSE_SLICES = {"usual": 3, "large": 30}
 SERIES_IN_STUDY = 10
 
 
-def neck(size: str) -> Image:
-    from cordseg.cervical.phantom import make_phantom
+def narrowed(size: str) -> Phantom:
+    return make_phantom(stenosis={"C5-C6": 0.5}, **NECKS[size])
 
-    image = make_phantom(stenosis={"C5-C6": 0.5}, **NECKS[size]).image
+
+def neck(size: str) -> Image:
+    image = narrowed(size).image
     image = reordered(image, (tuple(np.abs(image.to_ras[:3, :3]).argmax(axis=1)[[1, 2, 0]]), (False,) * 3))
     return replace(image, voxels=image.voxels[84:300]) if size == "3d" else image
 
 
 def mouse(size: str) -> Image:
-    from cordseg.dti.phantom import make_phantom
+    from cordseg.dti import phantom
 
-    return make_phantom(size=256, slices=MOUSE_SLICES[size]).image
+    return phantom.make_phantom(size=256, slices=MOUSE_SLICES[size]).image
 
 
 def phantom(path: Path, size: str) -> Image:
@@ -53,6 +59,15 @@ def phantom(path: Path, size: str) -> Image:
 def write_study(image: Image, path: Path) -> None:
     for number in range(SERIES_IN_STUDY):
         write_dicom(image, path / str(number), number=number, EchoTime=10 if number else 95)
+
+
+def write_both_planes(image: Image, path: Path) -> None:
+    """With an axial series that has a slab at each disc, in the size that names the folder."""
+    size = path.parent.name
+    write_dicom(image, path / "sagittal", FrameOfReferenceUID="2.25.9")
+    for n, slab in enumerate(narrowed(size).axial(**AXIAL_SLABS[size]).slabs):
+        tags = {"SeriesDescription": "t2_tse_tra", "FrameOfReferenceUID": "2.25.9", "ImageComments": str(n)}
+        write_dicom(slab, path / "axial" / str(n), number=3, **tags)
 
 
 def write_pictures(image: Image, path: Path) -> None:
@@ -90,6 +105,7 @@ WRITERS: dict[str, Callable[[Image, Path], object]] = {
     "t2.nrrd": lambda image, path: write_nrrd(image, path, "i2"),
     "t2-dicom": write_dicom,
     "t2-study": write_study,
+    "t2-both-planes": write_both_planes,
     "t2-enhanced": lambda image, path: write_dicom(image, path, multiframe=True),
     "t2-jpeg-lossless": lambda image, path: write_dicom(image, path, uid.JPEGLosslessSV1),
     "t2-jpeg-2000": lambda image, path: write_dicom(image, path, uid.JPEG2000Lossless),

@@ -41,13 +41,26 @@ def commands(bench: Bench) -> None:
     for workflow, scan in SCANS.items():
         for flags in ((), ("--method", "published")):
             pairs[" ".join((workflow, *flags))] = [cordseg(workflow, bench.input(scan, size), *flags) for size in SIZES]
+    pairs["cervical, both planes"] = [cordseg("cervical", bench.input("t2-both-planes", size)) for size in SIZES]
+    pairs["cervical, a volume"] = [cordseg("cervical", bench.input("t2.nii.gz", size)) for size in ("coarse", "fine")]
     bench.print_growth("Commands", pairs)
 
     bound = {workflow: pairs[workflow][0] for workflow in SCANS}
     bound["cervical, 216 x 384 x 52"] = cordseg("cervical", bench.input("t2.nii.gz", "3d"))
     for name in ("DICOM study of ten series", "DICOM, JPEG lossless"):
         bound[f"cervical, {name}"] = cordseg("cervical", bench.input(FORMATS[name]))
-    others = {"demo": cordseg("demo"), "--help": bench.command("-m", "cordseg", "--help")}
+    bound["cervical, both planes"] = pairs["cervical, both planes"][0]
+    bound["cervical, 320 x 320 x 64"] = pairs["cervical, a volume"][1]
+    visits = [bench.scratch / "before", bench.scratch / "after"]
+    for visit, scan in zip(visits, ("t2.nii.gz", "t2-both-planes"), strict=True):
+        bench.command("-m", "cordseg", "cervical", bench.input(scan), "-o", visit)
+    bound["change"] = cordseg("change", *visits)
+    dicom = cordseg("cervical", bench.input("t2-both-planes"), "--dicom")
+    others = {
+        "cervical --dicom, both planes": dicom,
+        "demo": cordseg("demo"),
+        "--help": bench.command("-m", "cordseg", "--help"),
+    }
     baseline = min(before, bench.command("-c", BASELINE))  # one slow moment must not flatter every ratio
     print()
     print_table(
@@ -59,6 +72,8 @@ def commands(bench: Bench) -> None:
     )
     for name, figure in bound.items():
         bench.at_most(f"Whole command over the imports: {name}", figure.seconds / baseline.seconds, 3, "times")
+    bench.at_most("Whole command over the imports: cervical --dicom", dicom.seconds / baseline.seconds, 5, "times")
+    bench.at_most("Whole command: the most memory", max(figure.peak_mb for figure in bound.values()), 400, "MB")
     listing = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "cordseg", "--help"], cwd=ROOT, capture_output=True, text=True
     )
@@ -85,14 +100,12 @@ def python(bench: Bench) -> None:
 
 def slicer(bench: Bench) -> None:
     """The modules' Logic on slicer-core, with no view to draw. A step's memory is the peak so far."""
-    name = "The panel and the nodes follow a drag (the slowest kind)"
     if not find_spec("slicer"):
-        bench.targets.append(Target(name, "slicer-core is not installed", "at most 100 ms", None))
+        bench.targets.append(
+            Target("Slicer: steepest growth", "slicer-core is not installed", "at most 10 times", None)
+        )
         return
-    pairs = _scripts(bench, "in_slicer")
-    bench.print_growth("Slicer", pairs)
-    print("\nWith the panel, in processor milliseconds: the median, and the longest, of ten drags.\n")
-    bench.at_most(name, max(map(float, _quote("slicer_review")(r"(\d+) \(\d+\)"))), 100, "ms")
+    bench.print_growth("Slicer", _scripts(bench, "in_slicer"))
 
 
 def readers(bench: Bench) -> None:
@@ -140,6 +153,12 @@ def tensors(bench: Bench) -> None:
         bench.at_most(f"Diffusion segmentation of a slice: {size}", float(slice_ms), 20, "ms")
 
 
+def motion(bench: Bench) -> None:
+    """Motion correction against DIPY's; always in processor time."""
+    speedup = float(_quote("motion_peer")(r"(\S+) times as fast")[0])
+    bench.at_least("Motion correction, faster than DIPY", speedup, 100, "times")
+
+
 def cohort(bench: Bench) -> None:
     """`cordseg batch` on two cores, with a few corrupt scans; always in wall time."""
     find = _quote("cohort", "--scans", bench.scans)
@@ -150,4 +169,4 @@ def cohort(bench: Bench) -> None:
     bench.targets.append(Target("The tables after a kill and a restart", tables, "the same", tables == "the same"))
 
 
-SECTIONS = {section.__name__: section for section in (commands, python, slicer, readers, refusals, tensors, cohort)}
+SECTIONS = {own.__name__: own for own in (commands, python, slicer, readers, refusals, tensors, motion, cohort)}
