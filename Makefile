@@ -2,7 +2,7 @@
 SYSTEM_PYTHON ?= python3
 PYTHON = .venv/bin/python
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint scores bench
 
 demo: .venv/product
 	$(PYTHON) -m cordseg demo -o demo
@@ -15,6 +15,9 @@ lint: .venv/tools
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m mypy
 	.venv/bin/lint-imports
+
+scores: .venv/tools
+	$(PYTHON) -m validation.gate
 
 bench: .venv/tools system-libraries
 	$(PYTHON) -m benchmarks $(BENCH)
