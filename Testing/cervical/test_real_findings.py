@@ -18,7 +18,8 @@ def read(shared_data):
         """The result and the reference. `cut_mm` is taken off the picture's front and bottom."""
         reference = json.loads((shared_data / "cervical" / name / "reference.json").read_text())
         mm, cut = reference["pixel_mm"], round(cut_mm / reference["pixel_mm"])
-        pixels = np.asarray(Picture.open(shared_data / "cervical" / name / reference["image"]).convert("L"))
+        picture = Picture.open(shared_data / "cervical" / name / reference["image"]).convert("L")
+        pixels = np.asarray(picture.crop(reference.get("crop")))
         to_ras = np.array([[3, 0, 0, 0], [0, 0, -mm, 0], [0, -mm, 0, 0], [0, 0, 0, 1]])
         return Pipeline(Image(voxels=pixels[None, : len(pixels) - cut, cut:], to_ras=to_ras)).run(), reference
 

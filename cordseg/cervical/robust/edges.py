@@ -19,7 +19,7 @@ PIN_PULL = 6.0
 """In log odds for each millimetre between an edge and a user's point."""
 STEP_MM = np.linspace(-1.5, 1.5, 13)
 """Outward from the cord's edge: where the rise into CSF is sampled."""
-SEEN_GAP_MM, SEEN_RISE = (0.2, 0.9), 0.3
+SEEN_GAP_MM, SEEN_RISE = (0.3, 1.1), 0.3
 """Between these gaps, and up to this share of the cord's signal, that rise becomes clear enough to place the edge."""
 NO_POINTS = np.empty((0, 2))
 
