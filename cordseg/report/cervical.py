@@ -22,7 +22,7 @@ from cordseg.report.chart import BLUE, VERMILION, Curve, chart, colour_key
 from cordseg.report.figure import WHITE
 from cordseg.report.markup import Markup, join, tag
 from cordseg.report.page import Content, TableColumn, column, key_figures, note, section, table
-from cordseg.report.sections import cross_sections
+from cordseg.report.sections import area_figure, cross_sections
 from cordseg.report.words import number
 
 COBB_COLOUR, K_LINE_COLOUR = (240, 228, 66), CANAL_COLOUR
@@ -68,6 +68,7 @@ def content(result: CervicalResult) -> Content:
         ("Cord depth there", number(summary["narrowest_cord_ap_mm"]), "mm"),
         ("Maximum canal compromise (MCC)", number(summary["mcc_percent"], 0), f"%{pressed}"),
         ("Maximum spinal cord compression (MSCC)", number(summary["mscc_percent"], 0), f"%{pressed}"),
+        *area_figure(result),
         (
             "Suggested Kang grade of stenosis, 0 to 3",
             number(summary["kang_grade"], 0),
@@ -151,6 +152,9 @@ def _levels(result: CervicalResult) -> Markup:
             f" ({references} for {summary['mscc_level']}). " if references else ". ",
             f"Kang grade: 1, over {limits.csf_lost_percent:g}% of the CSF space lost; 2, cord pressed and at least "
             f"{limits.cord_flattening_percent:g}% thinner; 3, also at least {limits.signal_rise_percent:g}% brighter. ",
+            "The grade is the worst across the cord's width; the depths are on the midline. "
+            if result.sections
+            else None,
             "* Borderline: within noise of another grade. " if any(row["borderline"] for row in rows) else None,
             (f"{text} ({', '.join(levels)}). " for text, levels in notes.items()),
             tag("b", mismatch, "a cord-canal mismatch.") if summary["cord_canal_mismatch"] == "yes" else None,

@@ -36,18 +36,29 @@ def _listed(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
 
 
-def _side(summary: Mapping[str, Any], compressed: str | None) -> str:
-    """Of the worst level, which is named if there are several."""
-    side = SIDES.get(summary.get("compression_side", ""), "")
-    return side and (f" (worst at {summary['worst_level']}, {side})" if " " in (compressed or "") else f", {side}")
+def _side(side: str | None) -> str:
+    return f" {SIDES[side]}" if side else ""
+
+
+def _where_compressed(summary: Mapping[str, Any]) -> str:
+    """`at C3-C4 on the left and at C5-C6 centrally`."""
+    if not summary["compressed_levels"]:
+        return f"at an unnamed level{_side(summary.get('compression_side'))}"
+    sides = dict(entry.split(":") for entry in (summary.get("compression_sides") or "").split())
+    by_side: dict[str | None, list[str]] = {}
+    for level in summary["compressed_levels"].split():
+        by_side.setdefault(sides.get(level), []).append(level)
+    return _listed([_at(" ".join(levels)) + _side(side) for side, levels in by_side.items()])
 
 
 def _axial_finding(summary: Mapping[str, Any]) -> str:
     if summary["kang_grade"] is None:
         return "The cord could not be measured."
-    state = ("No cord compression", "Canal narrowed", "Cord compressed")[summary["kang_grade"]]
-    area = f"Least cord area {number(summary['least_cord_area_mm2'], 0)} mm²."
-    return f"{state} in the {summary['sections_measured']} axial slices measured{_side(summary, None)}. {area}"
+    side, area = _side(summary["compression_side"]), number(summary["least_cord_area_mm2"], 0)
+    state = ("No cord compression", f"Canal narrowed{side}, cord not deformed", f"Cord compressed{side}")
+    return (
+        f"{state[summary['kang_grade']]}. Least cord area {area} mm², of {summary['sections_measured']} axial slices."
+    )
 
 
 def conclusion(summary: Mapping[str, Any]) -> str:
@@ -55,9 +66,7 @@ def conclusion(summary: Mapping[str, Any]) -> str:
     compressed, bright = summary["compressed_levels"], summary.get("signal_change_levels")
     signal = f"signal change {_at(bright)}" if bright else "signal change" if summary.get("signal_change_ratio") else ""
     if compressed or summary["kang_grade"] >= 2:
-        where = _at(compressed) if compressed else "at an unnamed level"
-        where += _side(summary, compressed)
-        return f"Cord compressed {where}{signal and f', with {signal}'}."
+        return f"Cord compressed {_where_compressed(summary)}{signal and f', with {signal}'}."
     partly = " where it was measured" if summary.get("unmeasured_levels") else ""
     return f"No cord compression{partly}{signal and f', but {signal}'}."
 
@@ -85,13 +94,13 @@ def level_sentence(row: Mapping[str, Any]) -> str:
     own = "" if row["clinician_grade"] is None else f"clinician's grade {row['clinician_grade']}"
     if (grade := row["kang_grade"]) is None:
         return f"{row['level']}: {row['note']}{own and f' ({own})'}."
-    side, on_midline = SIDES.get(row["compression_side"], ""), row["grade_plane"] == "midsagittal"
+    side, on_midline = _side(row["compression_side"]), row["grade_plane"] == "midsagittal"
     if grade >= 2:
         lost = row["mscc_percent"] if on_midline else row["worst_flattening_percent"]
-        state = f"Cord compressed{side and f' {side}'}, with {number(lost, 0)}% of its depth lost"
+        state = f"Cord compressed{side}, with {number(lost, 0)}% of its depth lost"
     elif grade == 1:
         lost = f", with {number(row['csf_lost_percent'], 0)}% of the CSF space lost" if on_midline else ""
-        state = f"Canal narrowed{side and f' {side}'}{lost}; cord not deformed"
+        state = f"Canal narrowed{side}{lost}; cord not deformed"
     else:
         state = row["note"] or "No stenosis"
     depths = f"canal {number(row['narrowest_canal_ap_mm'])} mm, cord {number(row['narrowest_cord_ap_mm'])} mm"

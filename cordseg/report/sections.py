@@ -112,6 +112,12 @@ def sections_figure(result: SectionedResult) -> Figure:
     return _tiles(shown, 3 if len(shown) in (3, 5, 6, 9) else 4)
 
 
+def area_figure(result: SectionedResult) -> list[tuple[str, str, str]]:
+    """The key figure of the worst level, if it has an area."""
+    area, level, plane = (result.summary[key] for key in ("least_cord_area_mm2", "worst_level", "section_plane"))
+    return [(f"Cord area, {plane}", number(area, 0), f"mm² at {level}" if level else "mm²")] if area else []
+
+
 def _key() -> Markup:
     return colour_key({"Cord": CORD_COLOUR, "Canal (dural sac)": CANAL_COLOUR, "In doubt": FLAGGED_COLOUR})
 
@@ -120,19 +126,21 @@ def _areas(result: SectionedResult) -> Markup:
     rows: list[Any] = [row for row in result.tables["measurements"] if row["distance_mm"] is not None]
     bodies = [row for row in rows if row["level"] in HEALTHY_AREAS]
     healthy = np.reshape([HEALTHY_AREAS[row["level"]] for row in bodies], (-1, 4))
-    series = []
-    for name, colour, (mean, sd) in (("Canal", BLUE, healthy.T[2:]), ("Cord", VERMILION, healthy.T[:2])):
+    ticks = [(row["distance_mm"], row["level"]) for row in rows if row["kind"] == "body"]
+    along = "Middle of each vertebral body" if ticks else "Distance down the cord, mm"
+    charts = []
+    for name, colour, (mean, sd) in (("Cord", VERMILION, healthy.T[:2]), ("Canal", BLUE, healthy.T[2:])):
+        series = []
         for plane in filter(None, (result.axial, result.grown)):
             kind, areas = plane.sections.plane, plane.figures[f"{name.lower()}_area_mm2"]
             dash = "" if plane is result.sections else "2 3"
-            series.append(Curve(f"{name}, {kind}", colour, plane.distance_mm, areas, dash=dash, dots=kind == AXIAL))
+            series.append(Curve(kind.capitalize(), colour, plane.distance_mm, areas, dash=dash, dots=kind == AXIAL))
         if len(bodies) > 1:
             low, high = mean - HEALTHY_SDS * sd, mean + HEALTHY_SDS * sd
-            series.append(Curve(f"Healthy {name.lower()}", colour, [b["distance_mm"] for b in bodies], None, low, high))
-    ticks = [(row["distance_mm"], row["level"]) for row in rows if row["kind"] == "body"]
-    along = "Middle of each vertebral body" if ticks else "Distance down the cord, mm"
+            series.append(Curve("Healthy", colour, [body["distance_mm"] for body in bodies], low=low, high=high))
+        charts.append(chart(series, along, f"{name}, mm²", size=(360, 180), x_ticks=ticks))
     source = f"Healthy range: mean ± {HEALTHY_SDS} SD of {HEALTHY_SOURCE}. It is context, not a cut-off."
-    drawing = chart(series, along, "Area, mm²", size=(720, 230), x_ticks=ticks)
+    drawing = tag("div", charts, class_="charts")
     return section("Area along the cord", drawing, note(source) if len(bodies) > 1 else None)
 
 

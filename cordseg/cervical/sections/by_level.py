@@ -87,6 +87,7 @@ def summarised(summary: Mapping[str, Cell], rows: Rows, planes: Sequence[Measure
     return whole | {
         "worst_level": worst["level"] if named else None,
         **{name: worst.get(name) for name in AT_WORST_LEVEL},
+        "compression_sides": " ".join(f"{row['level']}:{side}" for row in named if (side := row["compression_side"])),
         "c2_c3_cord_area_mm2": next((row["cord_area_mm2"] for row in rows if row["level"] == "C2-C3"), None),
         "sections_measured": int((flags == "").sum()),
         "sections_flagged": int((flags != "").sum()),

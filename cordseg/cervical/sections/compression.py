@@ -29,7 +29,6 @@ class Compression:
 
     flattening_percent: np.ndarray
     """The most depth that the cord has lost in a lane, as a share of its expected depth in the middle."""
-    csf_lost_percent: np.ndarray
     grade: np.ndarray
     """Kang's, up to 2: a section does not show whether the cord is brighter than elsewhere."""
     side: np.ndarray
@@ -68,7 +67,7 @@ def compression(sections: Sections, limits: Parameters) -> Compression:
     cord_lost = np.maximum(usual_cord - cord, 0) * trusted[:, None]
     flattening = 100 * cord_lost / np.maximum(usual_cord[:, [MIDDLE]], 1)
     csf_lost = 100 * np.maximum(1 - space / usual_space, 0) * seen[:, None]
-    tight = csf_lost > limits.csf_lost_percent
+    tight = (csf_lost > limits.csf_lost_percent) & (space < LEAST_HEALTHY_SPACE_MM)
     pressed = tight | (front - wall < TOUCHING_MM)
     grades = np.where(pressed & (flattening >= limits.cord_flattening_percent), 2, tight)
     graded = (np.abs(LANES) >= 0.5) | (sections.plane == AXIAL)
@@ -80,4 +79,4 @@ def compression(sections: Sections, limits: Parameters) -> Compression:
     grade = grades[:, graded].max(1)
     severity = 100 * grade + lost_mm
     dents = severity >= np.where(np.abs(along_mm - along_mm[:, None]) <= DENT_REACH_MM, severity, 0).max(1)
-    return Compression(flattening.max(1), csf_lost.max(1), grade, side, lost_mm, dents & trusted)
+    return Compression(flattening.max(1), grade, side, lost_mm, dents & trusted)

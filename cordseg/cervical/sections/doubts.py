@@ -12,6 +12,8 @@ from cordseg.cervical.stages import Doubt
 LEAST_FOUND_SHARE = 0.3
 DARKEST_CSF = 0.9
 """As a share of the cord's signal. On some T2* scans the two are alike, but on T1 CSF is far darker."""
+LARGEST_CORD_MM2 = 120.0
+"""An evenly bright canal that is no larger than this in most slices is the cord itself, in dark CSF."""
 MOVED_MM = 10.0
 """A patient moves a few millimetres between series. Further than this, the headers no longer give the level."""
 DEPTH_APART_MM, DEPTH_REACH_MM = 1.2, 3.0
@@ -27,12 +29,14 @@ def unsuitable(sections: Sections) -> str:
     right_mm = np.broadcast_to(outlines.RIGHT_MM, (len(sections), len(outlines.RIGHT_MM)))
     edges = [outlines.edges_at(shapes, right_mm)[..., None] for shapes in (sections.cord, sections.canal)]
     cord, canal = ((front <= outlines.BACK_MM) & (back > outlines.BACK_MM) for front, back in edges)
-    darker = [
-        np.percentile(picture[fluid], 75) < DARKEST_CSF * np.median(picture[inside])
+    ratios = [
+        np.percentile(picture[fluid], 75) / max(np.median(picture[inside]), 1e-20)
         for picture, inside, fluid in zip(sections.pictures, cord, canal & ~cord, strict=True)
         if inside.any() and fluid.any()
     ]
-    return "CSF is darker than the cord in the axial series, as on T1." if 2 * sum(darker) > len(darker) else ""
+    ratio, canal_mm2 = np.median(ratios or 1), np.median(outlines.areas(sections.canal[sections.trusted]))
+    dark = ratio < DARKEST_CSF or (ratio < 1 / DARKEST_CSF and canal_mm2 < LARGEST_CORD_MM2)
+    return "CSF is darker than the cord in the axial series, as on T1." if dark else ""
 
 
 def moved_mm(sections: Sections, midline: Midline) -> float:

@@ -47,11 +47,11 @@ def main_pieces(fields: np.ndarray, anchors: np.ndarray | None = None) -> np.nda
 
 
 def _span(values: np.ndarray, positions_mm: np.ndarray) -> np.ndarray:
-    """Where values first and last cross zero along their last axis, shape (2, ...); at their peak if they never do."""
+    """Where values first and last cross zero along their last axis, shape (2, ...); anywhere if they never do."""
     ends = []
     for sign in (1, -1):
         run = values[..., ::sign]
-        first = np.where((run > 0).any(-1), (run > 0).argmax(-1), run.argmax(-1))[..., None]
+        first = (run > 0).argmax(-1)[..., None]
         inside, outside = (np.take_along_axis(run, i, -1)[..., 0] for i in (first, np.maximum(first - 1, 0)))
         back = np.clip(inside / np.maximum(inside - outside, 1e-6), 0, 1)
         ends.append(positions_mm[::sign][first[..., 0]] - sign * back * PATCH_PIXEL_MM)
@@ -65,7 +65,11 @@ def traced(fields: np.ndarray) -> np.ndarray:
     index = np.clip((columns - RIGHT_MM[0]) / PATCH_PIXEL_MM, 0, len(RIGHT_MM) - 1.001)
     lower, section = index.astype(int), np.arange(len(fields))[:, None]
     share = (index - lower)[..., None]
-    front, back = _span((1 - share) * fields[section, lower] + share * fields[section, lower + 1], BACK_MM)
+    profiles = (1 - share) * fields[section, lower] + share * fields[section, lower + 1]
+    edges, crossed = _span(profiles, BACK_MM), (profiles > 0).any(2)
+    # At its two ends an outline closes, level with the middle of the nearest column that crosses it.
+    nearest = np.where(crossed[:, None], np.abs(SHARES - SHARES[:, None]), np.inf).argmin(2)
+    front, back = np.where(crossed, edges, edges.mean(0)[section, nearest])
     return np.stack([columns, front, np.maximum(front, back)], 1)
 
 

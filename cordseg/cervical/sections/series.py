@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
+from cordseg.cervical.measures.grading import TOUCHING_MM
 from cordseg.cervical.plane import finite
 from cordseg.cervical.sections import edits, network, outlines
-from cordseg.cervical.sections.stack import AXIAL, CUT_OFF, FAINT, LOST, Sections, see
+from cordseg.cervical.sections.stack import AXIAL, CUT_OFF, FAINT, LOST, UNLIKE, Sections, see
 from cordseg.edited_mask import EditedMask
 from cordseg.errors import RefusedError
 from cordseg.grids import Reorientation
@@ -26,6 +27,8 @@ STEEPEST_SLOPE, SHIFT_MM = 0.6, 2.0
 """Between slices the cord may run this far off their normal, and the patient may move. More costs its square."""
 JUMP_COST = 12.0
 CLICK_LOG_ODDS = 1e3
+AREA_STEP = 1.25
+"""The cord's area changes by less than this factor from slice to slice, unless something presses on it."""
 OUTSIDE_SLICES = 3
 """A corrected point may lie this far beyond a slab: a single slice may not say how thick it is."""
 
@@ -80,6 +83,16 @@ def is_axial(image: Image | AngledImage) -> bool:
     return len(image.slabs) > 1 or bool(
         min(wide, deep) > 1 and slab.image.facing_known and (in_slices or slab_of_volume)
     )
+
+
+def _unlike_neighbours(cord: np.ndarray, canal: np.ndarray, trusted: np.ndarray) -> np.ndarray:
+    """The slices whose cord is far smaller than in the next on both sides, although CSF lies all around it."""
+    numbers = np.flatnonzero(trusted)
+    area = outlines.areas(cord[numbers])
+    (wall, rear), (_, front, back) = outlines.edges_at(canal, cord[:, 0]), np.moveaxis(cord, 1, 0)
+    free = np.minimum(front - wall, rear - back).min(1)[numbers] > TOUCHING_MM
+    small = AREA_STEP * area[1:-1] < np.minimum(area[:-2], area[2:])
+    return numbers[1:-1][small & free[1:-1]]
 
 
 class AxialSeries:
@@ -191,6 +204,7 @@ class AxialSeries:
             return ((points > 0) & (points < sizes_mm[:, None] - 1)).all((1, 2))
 
         flags[(flags == "") & ~in_view(cord)] = CUT_OFF
+        flags[_unlike_neighbours(cord, canal, flags == "")] = UNLIKE
         flags[[n for n in clicked if flags[n] == LOST]] = FAINT  # The usual outline is then there to be dragged.
         return Sections(
             plane=AXIAL,

@@ -11,14 +11,9 @@ from cordseg.cervical.sections import network, outlines
 
 AXIAL, SAGITTAL, VOLUME = "axial", "sagittal", "volume"
 """An axial series; thick sagittal slices; a 3D scan."""
-LOST, FAINT, IMPLAUSIBLE, CUT_OFF, ASTRAY, UNSUITABLE = (
-    "no cord found",
-    "faint edge",
-    "not the size of a cord",
-    "leaves the scan",
-    "differs from the midsagittal outline",
-    "unsuitable series",
-)
+LOST, FAINT, IMPLAUSIBLE = "no cord found", "faint edge", "not the size of a cord"
+CUT_OFF, UNLIKE, UNSUITABLE = "leaves the scan", "unlike its neighbours", "unsuitable series"
+ASTRAY = "off the midsagittal outline"
 VAGUEST_EDGE_MM, VAGUEST_CANAL = 0.7, 1.5
 """The canal's edge may be this many times as vague as the cord's."""
 CORD_AREA_MM2 = (12.0, 150.0)
