@@ -86,7 +86,7 @@ def main() -> None:
     args = parser.parse_args()
     torch.set_num_threads(1)
     learner = train(args.network, [examples.real_slices(args.data / name) for name in examples.SCANS])
-    np.savez(args.output or network.weights_file(args.network), **learner.weights())
+    np.savez(args.output or network.weights_file(args.network), allow_pickle=False, **learner.weights())
 
 
 if __name__ == "__main__":

@@ -57,7 +57,7 @@ def _cut(artist: Artist, real: RealSlice, spread_mm: float) -> Example:
 
 
 def _any_slice(artist: Artist, scans: Sequence[list[RealSlice]]) -> RealSlice:
-    scan = scans[artist.rng.integers(len(scans))]
+    scan = scans[int(artist.rng.integers(len(scans)))]
     return scan[artist.rng.integers(len(scan))]
 
 

@@ -18,7 +18,7 @@ def ellipse(half_width, half_depth, right=0.0, back=0.0):
 @given(st.floats(4, 11), st.floats(1.5, 7), shifts, shifts)
 def test_an_ellipse_is_traced_below_the_pixel(half_width, half_depth, right, back):
     found = outlines.traced(ellipse(half_width, half_depth, right, back)[None])
-    assert outlines.areas(found)[0] == pytest.approx(np.pi * half_width * half_depth, rel=0.01, abs=0.5)
+    assert outlines.areas(found)[0] == pytest.approx(np.pi * half_width * half_depth, abs=1)
     assert outlines.centres(found)[0] == pytest.approx([right, back], abs=0.05)
     assert outlines.depths_at(found, np.array([[right, right + 12]]))[0] == pytest.approx([2 * half_depth, 0], abs=0.05)
 

@@ -1,6 +1,6 @@
 """What a user changed, in patient coordinates, so that it outlives any change of method or parameters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -106,6 +106,12 @@ class Corrections(BaseCorrections):
     def of_sections(self) -> tuple[tuple, ...]:
         """All that the user changed in the sections."""
         return self.section_centres, self.section_cord_points, self.section_canal_points, self.axial_masks
+
+    @property
+    def without_sections(self) -> "Corrections":
+        """What the midsagittal result depends on."""
+        edits = replace(self, section_centres=(), section_cord_points=(), section_canal_points=(), axial_masks=())
+        return replace(edits, confirmed=False, excluded=None)
 
     @property
     def points(self) -> list[Point]:

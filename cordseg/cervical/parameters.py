@@ -27,7 +27,7 @@ class Parameters(BaseParameters):
         limits=(10, 95),
     )
     cord_flattening_percent: float = parameter(
-        12.0,
+        10.0,
         "Cord flattening",
         "Kang grade 2: a pressed cord is this much thinner than its references (MSCC).",
         unit="%",

@@ -140,7 +140,11 @@ class Pipeline:
 
     def run(self, corrections: Corrections = AUTOMATIC) -> CervicalResult:
         """The midsagittal result, with the sections and the grade over the cord's whole width."""
-        result, located = self._midsagittal(corrections), self.locate(corrections)
+        midline = corrections.without_sections
+        result = replace(
+            self._keep("midsagittal", midline, lambda: self._midsagittal(midline)), corrections=corrections
+        )
+        located = self.locate(corrections)
         return self._widener.widen(result, located, lambda: self._anatomy("unpainted", replace(corrections, masks=())))
 
     def _midsagittal(self, corrections: Corrections) -> CervicalResult:

@@ -38,8 +38,12 @@ class Widener:
             tube = self._keep("tube", located, lambda: Tube(located.plane, located.path))
             own = Corrections() if axial else corrections
             quality.check_points(tube.stack, own.section_points)
-            outlined = planes.in_sagittal(tube, anatomy, unpainted, own, result.masks, self._keep)
-            grown = MeasuredSections.of(outlined, self.parameters, midline, result.image.facing_known)
+
+            def measure() -> MeasuredSections:
+                outlined = planes.in_sagittal(tube, anatomy, unpainted, own, result.masks, self._keep)
+                return MeasuredSections.of(outlined, self.parameters, midline, result.image.facing_known)
+
+            grown = self._keep("measured", (result.measures, own.of_sections), measure)
             found += doubts.about_grown(grown, axial)
         measured = [plane for plane in (axial, grown) if plane]
         rows = by_level.widened(rows, measured, self.parameters)

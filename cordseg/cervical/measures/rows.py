@@ -35,7 +35,7 @@ COLUMNS = (
     *("borderline", "clinician_grade", "signal_change", "note", *POSITION_COLUMNS),
 )
 GRAZED, UNREACHED = "Not measured: the slice only grazes the cord", "Not measured: outside the outlined cord"
-THIN = "Thin cord that nothing presses"
+THIN = "Cord thinner than its references, but not compressed"
 
 
 class LevelSheet:

@@ -33,7 +33,7 @@ LAYERS = {
     "merge_fine": (3, 1, "fine", "fine"),
     "head": (3, 1, "fine", "answer"),
 }
-PIXELS_AT_ONCE = 20_000
+PIXELS_AT_ONCE = 32_000
 """So few that a layer's windows stay in the processor's cache."""
 
 
@@ -62,23 +62,28 @@ def _log_odds(name: str, pictures: np.ndarray) -> np.ndarray:
     weights = _weights(name)
 
     def layer(key: str, values: np.ndarray) -> np.ndarray:
-        size, stride = LAYERS[key][:2]
-        count, width, height, channels = values.shape
-        margin = (size - stride) // 2
-        padded = np.zeros((count, width + 2 * margin, height + 2 * margin, channels), np.float32)
-        padded[:, margin : margin + width, margin : margin + height] = values
-        windows = sliding_window_view(padded, (size, size), (1, 2))[:, ::stride, ::stride]
-        answer = np.moveaxis(windows, 3, -1).reshape(-1, size * size * channels) @ weights[key]
-        answer += weights[f"{key}_bias"]
+        """Values have axes (right, n, back, channel), so that a step to the right needs no copy."""
+        (size, stride), (width, count, height, channels) = LAYERS[key][:2], values.shape
+        if margin := (size - stride) // 2:
+            padded = np.zeros((width + 2 * margin, count, height + 2 * margin, channels), np.float32)
+            padded[margin:-margin, :, margin:-margin] = values
+            values = padded
+        runs = sliding_window_view(values.reshape(len(values), count, -1), size * channels, 2)
+        runs, kernel = np.ascontiguousarray(runs[:, :, :: stride * channels]), np.split(weights[key], size)
+        answer = runs[:width:stride].reshape(-1, size * channels) @ kernel[0]
+        for step in range(1, size):
+            answer += runs[step : step + width : stride].reshape(-1, size * channels) @ kernel[step]
+        answer = answer.reshape(width // stride * count, -1)
+        answer += np.tile(weights[f"{key}_bias"], height // stride)
         if key != "head":
             np.maximum(answer, 0, out=answer)
-        return answer.reshape(*windows.shape[:3], -1)
+        return answer.reshape(width // stride, count, height // stride, -1)
 
     count, _, width, height = pictures.shape
     step = max(PIXELS_AT_ONCE // (width * height), 1)
-    parts = [np.moveaxis(pictures[first : first + step], 1, -1) for first in range(0, count, step)]
-    packed = np.concatenate([u_net(part, layer, lambda v: v.repeat(2, 1).repeat(2, 2)) for part in parts])
-    unpacked = packed.reshape(count, width // 2, height // 2, -1, 2, 2).transpose(3, 0, 1, 4, 2, 5)
+    parts = [pictures[first : first + step].transpose(2, 0, 3, 1) for first in range(0, count, step)]
+    packed = np.concatenate([u_net(part, layer, lambda v: v.repeat(2, 0).repeat(2, 2)) for part in parts], 1)
+    unpacked = packed.reshape(width // 2, count, height // 2, -1, 2, 2).transpose(3, 1, 0, 4, 2, 5)
     return unpacked.reshape(-1, count, width, height)
 
 
