@@ -44,7 +44,7 @@ class Widener:
                 return MeasuredSections.of(outlined, self.parameters, midline, result.image.facing_known)
 
             grown = self._keep("measured", (result.measures, own.of_sections), measure)
-            found += doubts.about_grown(grown, axial)
+            found += doubts.about_grown(grown, axial, midline)
         measured = [plane for plane in (axial, grown) if plane]
         rows = by_level.widened(rows, measured, self.parameters)
         return replace(

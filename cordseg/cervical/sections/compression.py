@@ -10,7 +10,7 @@ import numpy as np
 from cordseg.cervical.measures.grading import EDGE_NOISE_MM, LEAST_HEALTHY_SPACE_MM, REFERENCE_REACH_MM, TOUCHING_MM
 from cordseg.cervical.parameters import Parameters
 from cordseg.cervical.sections import outlines
-from cordseg.cervical.sections.stack import AXIAL, Sections
+from cordseg.cervical.sections.stack import AXIAL, SAGITTAL, Sections
 
 LANES = np.array([-0.65, -0.5, -0.25, 0, 0.25, 0.5, 0.65])
 """From the left end, -1, to the right end, 1."""
@@ -18,6 +18,8 @@ MIDDLE = len(LANES) // 2
 LEFT, RIGHT, CENTRAL = "left", "right", "central"
 THINNEST_FREE_CORD_MM = 5.9
 """One deviation under the healthy mean at T1. With no CSF left, the cord is expected to be this deep at least."""
+DEPTH_ERROR_MM, THICK_SLICE_ERROR_MM = 0.25, 0.6
+"""The greatest loss among the lanes is never nothing, even in a healthy cord. This much of it does not count."""
 DENT_REACH_MM = 4.0
 ONE_SIDED_SHARE, ONE_SIDED_MM = 0.4, 1.0
 """One side has lost more than the other by this share of the greatest loss, and by this much."""
@@ -69,7 +71,9 @@ def compression(sections: Sections, limits: Parameters) -> Compression:
     csf_lost = 100 * np.maximum(1 - space / usual_space, 0) * seen[:, None]
     tight = (csf_lost > limits.csf_lost_percent) & (space < LEAST_HEALTHY_SPACE_MM)
     pressed = tight | (front - wall < TOUCHING_MM)
-    grades = np.where(pressed & (flattening >= limits.cord_flattening_percent), 2, tight)
+    surely_lost = cord_lost - (THICK_SLICE_ERROR_MM if sections.plane == SAGITTAL else DEPTH_ERROR_MM)
+    flat = 100 * surely_lost >= limits.cord_flattening_percent * usual_cord[:, [MIDDLE]]
+    grades = np.where(pressed & flat, 2, tight)
     graded = (np.abs(LANES) >= 0.5) | (sections.plane == AXIAL)
 
     lost = cord_lost + np.maximum(usual_canal - canal, 0) * seen[:, None]

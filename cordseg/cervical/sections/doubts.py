@@ -65,14 +65,15 @@ def about_axial(measured: MeasuredSections) -> Iterator[Doubt]:
     yield from _where(measured, flagged, sentence)
 
 
-def about_grown(measured: MeasuredSections, axial: MeasuredSections | None) -> Iterator[Doubt]:
-    """Between C2 and T1, where no axial slice stands in."""
+def about_grown(measured: MeasuredSections, axial: MeasuredSections | None, midline: Midline) -> Iterator[Doubt]:
+    """Between C2 and T1, where no axial slice stands in. At a compressed level, one section may be the worst."""
     along_mm, trusted = measured.sections.along_mm, measured.sections.trusted
     far = np.where(trusted, np.abs(along_mm - along_mm[:, None]), np.inf).min(1) > LONGEST_GAP_MM / 2
+    far |= ~trusted & np.isin(measured.levels, [row["level"] for row in midline.rows if row["kang_grade"] in (2, 3)])
     covered = ["C2", "T1", *(axial.levels[axial.sections.trusted] if axial else ())]
     sentence = (
-        "The cord's sides could not be outlined {}, so a herniation off the midline would be missed. "
-        "Look at the slices beside the midline."
+        "The cord's sides could not be outlined {}, so its least area or a herniation off the midline could be "
+        "missed. Look at the slices beside the midline."
     )
     yield from _where(measured, far & ~np.isin(measured.levels, covered) & (measured.levels != ""), sentence)
 

@@ -29,8 +29,11 @@ THICKEST_SLICE_MM, NARROWEST_SCAN_MM, THICKEST_VOLUME_SLICE_MM = 5.5, 14.0, 1.6
 TIE_REACH_MM = 2.5
 """An outline meets the midsagittal edges on the midline, and follows them this far to each side."""
 ASTRAY_MM = 2.5
-VAGUEST_SLICE_SHARE = 0.33
+VAGUEST_SLICE_SHARE = 0.25
 """Between thick slices, an edge is always vague by a share of their distance."""
+BLUR_NARROWING = 0.003
+"""Slices blur away this share of the cord's width, times the square of their distance in mm. It is given back."""
+RIPPLE_MM = 0.4
 CLICK_REACH_MM = 3.0
 MASK_STEP_MM = 0.4
 
@@ -97,6 +100,8 @@ class Tube:
             self._outlined.update(zip((keys[n] for n in new), rows, strict=True))
         patches, cord, canal, flags, canal_seen = map(np.array, zip(*(self._outlined[k] for k in keys), strict=True))
         flags, slice_mm = flags.astype(object), self.stack.spacing_mm[0]
+
+        cord[:, 0] += BLUR_NARROWING * slice_mm**2 * outlines.widths(cord)[:, None] / 2 * outlines.SHARES
 
         def in_view(shapes: np.ndarray) -> np.ndarray:
             ends = (shapes[:, 0, [0, -1]] + midline_mm[:, None]) / slice_mm
@@ -203,4 +208,7 @@ def _evened(shapes: np.ndarray, good: np.ndarray) -> np.ndarray:
     index = np.interp(np.arange(len(shapes)), np.flatnonzero(good), np.arange(good.sum()))
     shapes = outlines.between(np.moveaxis(shapes[good], 0, -1), index[None, None]).transpose(2, 0, 1)
     padded = np.concatenate([shapes[:1], shapes, shapes[-1:]])
-    return 0.6 * shapes + 0.2 * (padded[:-2] + padded[2:])
+    bends = padded[:-2] + padded[2:] - 2 * shapes
+    # A bend that moves a whole edge is a dent, not noise.
+    dent_mm = np.abs((bends[:, 2] - bends[:, 1]).mean(1))[:, None, None]
+    return shapes + bends / 4 * np.exp(-((dent_mm / RIPPLE_MM) ** 2))

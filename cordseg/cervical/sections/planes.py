@@ -10,7 +10,7 @@ from cordseg.cervical.corrections import Corrections
 from cordseg.cervical.sections import doubts, edits
 from cordseg.cervical.sections.grown import Tube
 from cordseg.cervical.sections.series import AxialSeries
-from cordseg.cervical.sections.stack import Outlined, Sections
+from cordseg.cervical.sections.stack import LOST, Outlined, Sections
 from cordseg.cervical.segments import CANAL, CORD
 from cordseg.edited_mask import EditedMask
 from cordseg.stage_cache import StageCache
@@ -39,7 +39,7 @@ def in_axial(series: AxialSeries, corrections: Corrections, masks: Sequence[Edit
 
     # Slabs at different angles may overlap, and a lost slice says nothing of where the cord crosses it.
     middle = np.median(sections.origins, 0)
-    places = np.where(sections.trusted[:, None], sections.origins, middle)
+    places = np.where((sections.flags == LOST)[:, None], middle, sections.origins)
     heights = places[:, 2] + ((sections.origins - places) * sections.normals).sum(1) / sections.normals[:, 2]
     order = np.argsort(-heights, kind="stable")
     arrays = {field.name: getattr(sections, field.name)[order] for field in fields(sections) if field.name != "plane"}
