@@ -33,7 +33,7 @@ VAGUEST_SLICE_SHARE = 0.25
 """Between thick slices, an edge is always vague by a share of their distance."""
 BLUR_NARROWING = 0.003
 """Slices blur away this share of the cord's width, times the square of their distance in mm. It is given back."""
-RIPPLE_MM = 0.4
+RIPPLE_MM = 0.8
 CLICK_REACH_MM = 3.0
 MASK_STEP_MM = 0.4
 
