@@ -25,13 +25,13 @@ from cordseg.results.record import read_record
 from cordseg.results.tables import read_table
 from cordseg.visits.differences import NECK, differences
 from cordseg.visits.likeness import doubts, unlikeness
-from cordseg.visits.noise import MEASURES, TAIL_DEGREES, UNSURE, limit_in_noise_units
+from cordseg.visits.noise import MEASURES, TAIL_DEGREES, limit_in_noise_units
 from cordseg.visits.visit import Visit
 from validation.references import SHARED, Scan, scans, suitable_scans
 
 changes = importlib.import_module("changes")
 
-FITTING_SEEDS, CHECKING_SEEDS = range(3), range(6, 9)
+FITTING_SEEDS, CHECKING_SEEDS = range(3), range(12, 15)
 MATCHED_SHARE = 0.975
 """The noise is that of the t distribution whose differences have this quantile in common with the measured ones."""
 LEVEL_MM = 9.0
@@ -150,9 +150,6 @@ def main(root: Path) -> None:
     for name, measure in MEASURES.items():
         measured = " | ".join(f"{noise(source[name]):.2g} (n={len(source[name])})" for source in sources)
         print(f"| {name} | {measured} | {measure.noise} | {measure.noise * limit_in_noise_units(count):.2g} |")
-
-    shares = [max(abs(d.change) / d.limit for d in differences(*pair) if d.limit) for pair in fitted if not is_ok(pair)]
-    print(f"Widening that holds 95% of the unsure pairs: {UNSURE * np.quantile(shares, 0.95):.1f}; in use: {UNSURE}")
 
     checked = [pair for scan in checking for pair in repeats(scan, CHECKING_SEEDS, root)]
     for pair in (*checked, *real):

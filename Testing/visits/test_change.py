@@ -184,9 +184,10 @@ def test_unsure_outlines_need_a_larger_change_and_mscc_needs_a_depth(tmp_path):
     def changed(name, **figures):
         return {one.measure for one in differences(before, made_up(tmp_path / name, **figures)) if one.beyond_noise}
 
-    before = made_up(tmp_path / "a", mscc_percent=0.0)
-    assert changed("sure", canal_ap_mm=11.0, mscc_percent=50.0) == {"canal_ap_mm", "mscc_percent"}
-    assert changed("unsure", canal_ap_mm=11.0, status="review") == changed("reference", mscc_percent=50.0) == set()
+    before = made_up(tmp_path / "a", mscc_percent=0.0, listhesis_mm=0.0)
+    assert changed("sure", canal_ap_mm=10.5, mscc_percent=50.0) == {"canal_ap_mm", "mscc_percent"}
+    assert changed("unsure", canal_ap_mm=10.5, status="review") == changed("reference", mscc_percent=50.0) == set()
+    assert changed("slip", listhesis_mm=2.0, status="review") == {"listhesis_mm"}
     assert changed("large", canal_ap_mm=8.0, status="review") == {"canal_ap_mm"}
 
 

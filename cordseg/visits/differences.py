@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cordseg.result import Cell
-from cordseg.visits.noise import MEASURES, OF_A_LEVEL, OF_THE_NECK, UNSURE, Measure, limit_in_noise_units
+from cordseg.visits.noise import MEASURES, OF_A_LEVEL, OF_THE_BONES, OF_THE_NECK, UNSURE, Measure, limit_in_noise_units
 from cordseg.visits.visit import Visit
 
 NECK, GRADE = "Neck", "kang_grade"
@@ -40,12 +40,12 @@ def differences(first: Visit, second: Visit) -> list[Difference]:
     places.append((NECK, first.record["summary"], second.record["summary"], OF_THE_NECK))
     shared = [_comparable(measures, before, after) for _, before, after, measures in places]
     reach = limit_in_noise_units(sum(map(len, shared)))
-    reach *= 1 if first.record["status"] == second.record["status"] == "ok" else UNSURE
+    widening = 1 if first.record["status"] == second.record["status"] == "ok" else UNSURE
     found = []
     for (level, before, after, _), names in zip(places, shared, strict=True):
         own: list[Difference] = []
         for name in names:
-            limit = round(reach * MEASURES[name].noise, DECIMALS)
+            limit = round(reach * MEASURES[name].noise * (1 if name in OF_THE_BONES else widening), DECIMALS)
             change = round(after[name] - before[name], DECIMALS)
             beyond = abs(change) > limit and (not MEASURES[name].derived or _borne_out(change, own))
             own.append(Difference(level, name, before[name], after[name], limit, beyond))

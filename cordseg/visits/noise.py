@@ -9,7 +9,9 @@ FALSE_ALARMS = 0.05
 TAIL_DEGREES = 4
 """Differences follow Student's t with about these degrees of freedom: an edge that jumps is no rare event."""
 UNSURE = 2.5
-"""Where a result needs review, its outlines are less steady, and every limit is this many times wider."""
+"""Where a result needs review, its cord and canal are less steady, and their limits are this many times wider."""
+OF_THE_BONES = ("disc_height_mm", "listhesis_mm", "cobb_c2_c7_deg")
+"""These keep their limits: a new slip itself asks for review, and must not hide behind that."""
 
 
 class Measure(NamedTuple):
@@ -27,23 +29,23 @@ class Measure(NamedTuple):
 
 
 OF_A_LEVEL = {
-    "narrowest_canal_ap_mm": Measure("canal", "mm", 0.1, pressed=-1),
-    "narrowest_cord_ap_mm": Measure("cord", "mm", 0.1, pressed=-1),
-    "canal_ap_mm": Measure("canal at mid-level", "mm", 0.1, pressed=-1),
-    "cord_ap_mm": Measure("cord at mid-level", "mm", 0.1, pressed=-1),
-    "least_cord_area_mm2": Measure("cord area", "mm²", 1, 0, pressed=-1, across=True),
-    "cord_area_mm2": Measure("mean cord area", "mm²", 1, 0, across=True),
-    "least_canal_area_mm2": Measure("canal area", "mm²", 3, 0, pressed=-1, across=True),
-    "worst_flattening_percent": Measure("flattening", "%", 2, 0, pressed=1, across=True),
-    "mscc_percent": Measure("MSCC", "%", 2, 0, derived=True),
+    "narrowest_canal_ap_mm": Measure("canal", "mm", 0.14, pressed=-1),
+    "narrowest_cord_ap_mm": Measure("cord", "mm", 0.15, pressed=-1),
+    "canal_ap_mm": Measure("canal at mid-level", "mm", 0.15, pressed=-1),
+    "cord_ap_mm": Measure("cord at mid-level", "mm", 0.12, pressed=-1),
+    "least_cord_area_mm2": Measure("cord area", "mm²", 1.0, 0, pressed=-1, across=True),
+    "cord_area_mm2": Measure("mean cord area", "mm²", 0.84, 0, across=True),
+    "least_canal_area_mm2": Measure("canal area", "mm²", 4.2, 0, pressed=-1, across=True),
+    "worst_flattening_percent": Measure("flattening", "%", 2.5, 0, pressed=1, across=True),
+    "mscc_percent": Measure("MSCC", "%", 1.5, 0, derived=True),
     "signal_ratio": Measure("signal ratio", "", 0.02, 2),
-    "disc_height_mm": Measure("disc height", "mm", 0.2),
-    "listhesis_mm": Measure("listhesis", "mm", 0.2),
+    "disc_height_mm": Measure("disc height", "mm", 0.085),
+    "listhesis_mm": Measure("listhesis", "mm", 0.21),
 }
 """In the order in which a sentence prefers them."""
 OF_THE_NECK = {
-    "cobb_c2_c7_deg": Measure("Cobb angle", "degrees", 1, 0),
-    "k_line_interval_mm": Measure("K-line interval", "mm", 0.1),
+    "cobb_c2_c7_deg": Measure("Cobb angle", "degrees", 0.49, 0),
+    "k_line_interval_mm": Measure("K-line interval", "mm", 0.043),
 }
 MEASURES = OF_A_LEVEL | OF_THE_NECK
 
