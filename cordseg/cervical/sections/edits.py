@@ -7,10 +7,11 @@ import numpy as np
 from scipy import ndimage
 
 from cordseg.cervical.sections import outlines
+from cordseg.cervical.sections.network import PATCH_PIXEL_MM
 from cordseg.cervical.sections.stack import AXIAL, LOST, Sections
 from cordseg.image import Point
 
-MASK_LEVELS = (0.35, 0.55)
+MASK_LEVELS = (0.35, 0.5)
 DRAG_REACH_MM = 2.0
 """Sections cut from a sagittal or 3D scan lie close, so those within about this distance follow a drag."""
 
@@ -39,10 +40,11 @@ def dragged(sections: Sections, cord_points: Sequence[Point], canal_points: Sequ
 def painted(sections: Sections, is_cord: bool, changed: np.ndarray, shares: np.ndarray) -> Sections:
     """Take the outlines of the `changed` sections from a mask, whose share of each pixel of their patches is given."""
     smooth = ndimage.gaussian_filter(shares, (0, 0.5, 0.5))
-    # The line at one half would cut the corners of coarse voxels, so the level is that which keeps the mask's area.
-    levels = [np.quantile(values, np.clip(1 - values.mean(), 0, 1)) for values in smooth]
-    fields = smooth - np.clip(levels, *MASK_LEVELS)[:, None, None]
-    found = outlines.traced(outlines.main_pieces(fields))
+    # The line at one half would cut the corners of coarse voxels, so it is moved out until it has the mask's area.
+    wide, narrow = (outlines.traced(outlines.main_pieces(smooth - level)) for level in MASK_LEVELS)
+    most, least, wanted = outlines.areas(wide), outlines.areas(narrow), shares.sum((1, 2)) * PATCH_PIXEL_MM**2
+    share = np.clip((wanted - least) / np.maximum(most - least, 1e-6), 0, 1) * (least > 0)
+    found = narrow + share[:, None, None] * (wide - narrow)
     present = outlines.areas(found) >= outlines.SMALLEST_PIECE_MM2
     cord, canal, flags, seen = (v.copy() for v in (sections.cord, sections.canal, sections.flags, sections.canal_seen))
     (cord if is_cord else canal)[changed[present]] = found[present]
