@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage, special
+from scipy import ndimage
 
 from cordseg.cervical.measures.grading import TOUCHING_MM
 from cordseg.cervical.plane import finite
@@ -180,29 +180,18 @@ class AxialSeries:
         chosen = [self.slices[n] for n in numbers]
         return np.array([slab.patch(slab.voxels[..., k], at) for (slab, k), at in zip(chosen, middles_mm, strict=True)])
 
-    def _centred(self, places_mm: np.ndarray) -> np.ndarray:
-        """Each place moved to the middle of the finder's spot around it, and from there to between two pixels.
-
-        There, interpolation blurs nothing if the scan's pixels are the size of a patch's.
-        """
-        around = np.moveaxis(np.indices((7, 7)) - 3, 0, -1).reshape(-1, 2)
-        middles_mm = []
-        for (slab, _), log_odds, place in zip(
-            self.slices, self._log_odds, places_mm / network.FINDER_PIXEL_MM, strict=True
-        ):
-            near = np.clip(np.rint(place).astype(int) + around, 0, np.array(log_odds.shape) - 1)
-            weights = special.expit(log_odds[tuple(near.T)])
-            middle_mm = (weights @ near + place / 2) / (weights.sum() + 1 / 2) * network.FINDER_PIXEL_MM
-            middles_mm.append((np.floor(middle_mm / slab.spacing_mm[:2]) + 0.5) * slab.spacing_mm[:2])
-        return np.array(middles_mm)
-
     def sections(self, clicks: Sequence[Point] = ()) -> Sections:
         """A section for each slice. Only the slices whose place a click has changed are outlined anew."""
         clicked = {self._slice_of(point): point for point in np.reshape(clicks, (-1, 3))}
-        places_mm = self._centred(self._followed(clicked))
+        places_mm = self._followed(clicked)
         keys = [(n, *place) for n, place in enumerate(np.rint(1000 * places_mm).astype(int).tolist())]
         if new := [key for key in keys if key not in self._outlined]:
             numbers, middles_mm = [key[0] for key in new], np.array(new)[:, 1:] / 1000
+            # Centred on a first outline, the second does not depend on where the finder or the user pointed.
+            middles_mm += outlines.centres(see(self._patches(numbers, middles_mm)).cord)
+            # Between two pixels of the scan, interpolation blurs nothing if those are the size of a patch's.
+            pixel_mm = np.array([self.slices[n][0].spacing_mm[:2] for n in numbers])
+            middles_mm = (np.floor(middles_mm / pixel_mm) + 0.5) * pixel_mm
             patches = self._patches(numbers, middles_mm)
             seen = see(patches, mirrored_too=True)
             rows = zip(middles_mm, patches, seen.cord, seen.canal, seen.flags, seen.canal_seen, strict=True)
