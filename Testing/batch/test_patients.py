@@ -21,7 +21,18 @@ from Testing.toy import Toy
 
 GARCIA = {"PatientName": "García^José", "PatientID": "MRN7734120", "PatientBirthDate": "19570312"}
 MULLER = {"PatientName": "Müller^Anke", "PatientID": "MRN5550199", "PatientBirthDate": "19640801"}
-SECRETS = ("garcia", "garcía", "7734120", "mueller", "5550199", "19570312", "20240312", "12 march", "20240908")
+SECRETS = (
+    "garcia",
+    "garcía",
+    "7734120",
+    "mueller",
+    "5550199",
+    "19570312",
+    "20240312",
+    "12 march",
+    "12_march",
+    "20240908",
+)
 
 
 class DicomToy(Toy):
@@ -75,6 +86,12 @@ def test_a_harmless_name_stays(tmp_path):
     assert main(["toy", "necks/case one", "-o", "single"]) == 0
     assert record_of(tmp_path / "single")["input"]["name"] == "case one"
     assert [(entry.name, entry.subject, entry.day) for entry in run("necks/case one")] == [("case_one", "", "")]
+
+
+def test_a_study_in_a_patients_folder_is_hidden_however_its_date_is_spelt(export, tmp_path):
+    (entry,) = run("export/GARCIA_JOSE/12 March")
+    assert (entry.status, cordseg.Worklist("out").entries[0].path) == ("ok", export / "GARCIA_JOSE/12 March")
+    assert leaks(tmp_path / "out") == []
 
 
 def test_a_refusal_names_nobody(export, tmp_path, capsys):

@@ -88,10 +88,12 @@ class Patients:
         return next((folder for folder in (*path.parents[::-1], path) if folder in self._hidden_folders), None)
 
     def _veil(self, witness: Path, *paths: Path) -> Veil:
-        """The folders of a patient who came again are hidden whatever they are called, since most are dates."""
+        """A study in a patient's folder, or of one who came again, is hidden whatever its name: most are dates."""
         origins = self._origins[witness]
         everyone = [origin for path in {witness, *paths} for origin in self._origins.get(path, ())]
         names = {name for name in names_in(witness, *paths) if identifies(name, everyone)}
+        if witness.parent.name in names:
+            names.add(witness.name)
         if witness in self._followed:
             root = self._roots[witness]
             below = [path.relative_to(root) for path in (witness, *paths) if path.is_relative_to(root)]
