@@ -29,8 +29,8 @@ THICKEST_SLICE_MM, NARROWEST_SCAN_MM, THICKEST_VOLUME_SLICE_MM = 5.5, 14.0, 1.6
 TIE_REACH_MM = 2.5
 """An outline meets the midsagittal edges on the midline, and follows them this far to each side."""
 ASTRAY_MM = 2.5
-VAGUEST_SLICE_SHARE = 0.25
-"""Between thick slices, an edge is always vague by a share of their distance."""
+VAGUEST_SLICE_SHARE = 0.1
+"""Between slices, an edge is vaguer by a share of their distance."""
 BLUR_NARROWING = 0.003
 """Slices blur away this share of the cord's width, times the square of their distance in mm. It is given back."""
 RIPPLE_MM = 0.8
@@ -92,7 +92,7 @@ class Tube:
         keys = [tuple(key) for key in np.c_[stations, np.rint(100 * shifts_mm)].astype(int).tolist()]
         if new := [n for n, key in enumerate(keys) if key not in self._outlined]:
             patches = self._patches(self.stack.voxels, along_mm[new], shifts_mm[new])
-            seen = see(patches, vaguest_mm=max(VAGUEST_EDGE_MM, VAGUEST_SLICE_SHARE * self.stack.spacing_mm[0]))
+            seen = see(patches, vaguest_mm=VAGUEST_EDGE_MM + VAGUEST_SLICE_SHARE * self.stack.spacing_mm[0])
             moves = shifts_mm[new][:, [0, 1, 1], None]
             if clicked[new].any():
                 patches = self._patches(self.stack.voxels, along_mm[new], 0 * shifts_mm[new])

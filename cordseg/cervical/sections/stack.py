@@ -14,7 +14,7 @@ AXIAL, SAGITTAL, VOLUME = "axial", "sagittal", "volume"
 LOST, FAINT, IMPLAUSIBLE = "no cord found", "faint edge", "not the size of a cord"
 CUT_OFF, UNLIKE, UNSUITABLE = "leaves the scan", "unlike its neighbours", "unsuitable series"
 ASTRAY = "off the midsagittal outline"
-VAGUEST_EDGE_MM, VAGUEST_CANAL = 0.55, 2.0
+VAGUEST_EDGE_MM, VAGUEST_CANAL = 0.5, 2.0
 """The canal's edge may be this many times as vague as the cord's."""
 CORD_AREA_MM2 = (12.0, 150.0)
 """From a cord pressed to a quarter of its area to the lower medulla."""
