@@ -112,7 +112,7 @@ class LevelSheet:
             for error_mm in (-NOISE_MM, 0, NOISE_MM)
         )
         flattening = loss_percent(least.cord_mm, expected.cord_mm)
-        thin = grade < 2 and flattening >= self.parameters.cord_flattening_percent
+        thin = grade < 2 and flattening >= least.flattening_limit(self.parameters)
         return {
             "narrowest_cord_ap_mm": least.cord_mm,
             "narrowest_canal_ap_mm": least.canal_mm,
