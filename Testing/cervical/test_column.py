@@ -222,6 +222,15 @@ def test_a_large_slip_is_flagged_until_the_user_places_a_corner_there():
     assert about_corners(tuple(bodies), np.empty((0, 2)), ["C5"]) == ()
 
 
+@pytest.mark.parametrize(("front_mm", "flagged"), [(0, True), (3, False)])
+def test_a_step_of_the_back_corners_is_doubted_unless_the_front_ones_share_it(front_mm, flagged):
+    above, below = neck(lordosis_deg=0).anatomy.bodies[2:4]
+    forward = np.outer(np.linspace(front_mm, 3, len(above.lower_plate)), [0, -1])
+    moved = replace(above, lower_plate=above.lower_plate + forward)
+    doubts = about_corners((moved, below), np.empty((0, 2)), [])
+    assert ["Only the back corners" in sentence for _, sentence in doubts] == [True] * flagged
+
+
 def test_end_plates_that_almost_touch_are_flagged():
     above, below = neck().anatomy.bodies[2:4]
     collapsed = replace(above, lower_plate=below.upper_plate - [1, 0])

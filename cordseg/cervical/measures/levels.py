@@ -10,6 +10,8 @@ from cordseg.cervical.anatomy import Anatomy, Body
 from cordseg.cervical.levels import C2, C7, disc_name
 from cordseg.cervical.measures.profile import Profile
 
+FRONT_CORNER, BACK_CORNER = 0, -1
+"""Indices into an end plate."""
 C2_MIDDLE_MM = 10.0
 """The middle of C2's body, not counting the dens, lies this far above its lower end plate."""
 
@@ -56,14 +58,14 @@ def _direction(*plates: np.ndarray) -> np.ndarray:
     return curves.tangents(np.sum([plate[[0, -1]] for plate in plates], 0))[0]
 
 
-def listhesis_mm(above: Body, below: Body) -> float:
-    """How far the upper body's back corner lies in front of the lower body's, square to their back walls.
+def listhesis_mm(above: Body, below: Body, corner: int = BACK_CORNER) -> float:
+    """How far the upper body's corner lies in front of the lower body's, square to their back walls.
 
     The cord is no guide here, because it bends over the step. Nor is the back of C2, which leans with the dens.
     """
     bodies = [below] if C2 in (above.levels or ()) else [above, below]
     down = np.sum([body.lower_plate[-1] - body.upper_plate[-1] for body in bodies], 0)
-    return float(-curves.locate(below.upper_plate[-1] + np.outer([0, 1], down), above.lower_plate[-1])[1])
+    return float(-curves.locate(below.upper_plate[corner] + np.outer([0, 1], down), above.lower_plate[corner])[1])
 
 
 def disc_height_mm(above: Body, below: Body) -> float:
