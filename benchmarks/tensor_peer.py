@@ -67,8 +67,8 @@ def mrtrix(folder: Path) -> None:
 
 
 def segmentation_seconds(image: DiffusionImage, method: str) -> float:
-    """From fitted tensors to masks and tables, with the search of the full field."""
-    pipelines = [Pipeline(image, Parameters(method=method)) for _ in range(REPEATS)]
+    """From fitted tensors to masks and tables, with the search of the full field. `motion_peer` times correction."""
+    pipelines = [Pipeline(image, Parameters(method=method, correct_motion=False)) for _ in range(REPEATS)]
     for pipeline in pipelines:
         pipeline.scan()
     return best_seconds(lambda: pipelines.pop().run().segmentation)
