@@ -25,7 +25,7 @@ SHOWN = (
     *("narrowest_canal_ap_mm", "narrowest_cord_ap_mm", "least_cord_area_mm2", "mscc_percent"),
     *("signal_ratio", "disc_height_mm", "listhesis_mm"),
 )
-"""The other figures of a level have a column only if they changed somewhere."""
+"""The other figures of a level have a column only if they changed where none of these did."""
 FEW_POINTS = 30
 """A profile with fewer, such as one of axial slices, shows them."""
 BEYOND_THE_LEVELS_MM = 1000
@@ -115,7 +115,8 @@ def _table(first: Visit, second: Visit, differences: Sequence[Difference]) -> Ma
         return table(levels, [TableColumn("Level", "", str), *columns]) if columns else None
 
     levels = [level for level in dict.fromkeys(one.level for one in differences) if level != NECK]
-    changed = {one.measure for one in differences if one.beyond_noise}
+    marked = {one.level for one in differences if one.beyond_noise and one.measure in SHOWN}
+    changed = {one.measure for one in differences if one.beyond_noise and one.level not in marked}
     shown = {name: measure for name, measure in OF_A_LEVEL.items() if name in SHOWN or name in changed}
     return section(
         f"From {first.name} to {second.name}",
@@ -124,6 +125,7 @@ def _table(first: Visit, second: Visit, differences: Sequence[Difference]) -> Ma
         note(
             "Marked figures changed by more than the limit at the head of their column. A grade or MSCC is marked only "
             "if a depth or area did too. The limits hold for one scanner and protocol. Posture alone changes "
-            "the Cobb angle and the K-line. MSCC is the share of the cord's depth that is lost."
+            "the Cobb angle and the K-line. MSCC is the share of the cord's depth that is lost. "
+            "change.csv has more figures."
         ),
     )

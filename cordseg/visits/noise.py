@@ -29,22 +29,22 @@ class Measure(NamedTuple):
 
 
 OF_A_LEVEL = {
-    "narrowest_canal_ap_mm": Measure("canal", "mm", 0.14, pressed=-1),
+    "narrowest_canal_ap_mm": Measure("canal", "mm", 0.16, pressed=-1),
     "narrowest_cord_ap_mm": Measure("cord", "mm", 0.15, pressed=-1),
     "canal_ap_mm": Measure("canal at mid-level", "mm", 0.15, pressed=-1),
     "cord_ap_mm": Measure("cord at mid-level", "mm", 0.12, pressed=-1),
-    "least_cord_area_mm2": Measure("cord area", "mm²", 1.0, 0, pressed=-1, across=True),
-    "cord_area_mm2": Measure("mean cord area", "mm²", 0.84, 0, across=True),
-    "least_canal_area_mm2": Measure("canal area", "mm²", 4.2, 0, pressed=-1, across=True),
-    "worst_flattening_percent": Measure("flattening", "%", 2.5, 0, pressed=1, across=True),
+    "least_cord_area_mm2": Measure("cord area", "mm²", 1.3, 0, pressed=-1, across=True),
+    "cord_area_mm2": Measure("mean cord area", "mm²", 1.4, 0, across=True),
+    "least_canal_area_mm2": Measure("canal area", "mm²", 4.3, 0, pressed=-1, across=True),
+    "worst_flattening_percent": Measure("flattening", "%", 2.1, 0, pressed=1, across=True),
     "mscc_percent": Measure("MSCC", "%", 1.5, 0, derived=True),
     "signal_ratio": Measure("signal ratio", "", 0.02, 2),
-    "disc_height_mm": Measure("disc height", "mm", 0.085),
+    "disc_height_mm": Measure("disc height", "mm", 0.083),
     "listhesis_mm": Measure("listhesis", "mm", 0.21),
 }
 """In the order in which a sentence prefers them."""
 OF_THE_NECK = {
-    "cobb_c2_c7_deg": Measure("Cobb angle", "degrees", 0.49, 0),
+    "cobb_c2_c7_deg": Measure("Cobb angle", "degrees", 0.5, 0),
     "k_line_interval_mm": Measure("K-line interval", "mm", 0.043),
 }
 MEASURES = OF_A_LEVEL | OF_THE_NECK
