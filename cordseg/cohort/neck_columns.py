@@ -20,7 +20,7 @@ OF_A_LEVEL = {
     "csf_lost_percent": "The share of the expected CSF space that is lost.",
     "cord_flattening_percent": "The share of the cord's expected depth that is lost.",
     "signal_rise_percent": "How much brighter the cord is than the cord around it.",
-    "signal_ratio": "The cord's signal over that of normal cord.",
+    "signal_ratio": "The cord's signal over its mean at C2 and C7-T1. The coil's shading is not removed.",
     "body_ap_mm": "The vertebral body's depth.",
     "canal_body_ratio": "The dural sac's depth over the body's.",
     "disc_height_mm": "The distance between the end plates.",
@@ -58,6 +58,7 @@ AT_THE_WORST_LEVEL = ("compression_side", "grade_plane", "section_plane", "least
 OF_THE_NECK = {
     **{f"summary.{name}": f"At the worst level. {OF_A_SECTION[name]}" for name in AT_THE_WORST_LEVEL},
     "worst_level": "The level with the highest grade, then the most depth lost; the narrowest if all are of grade 0.",
+    "compression_sides": "The side at each level that has one, as in C5-C6:left.",
     "c2_c3_cord_area_mm2": "The cord's mean area at C2-C3, the usual figure for atrophy.",
     "sections_measured": "The number of sections that were measured.",
     "sections_flagged": "The number of sections that could not be trusted, and were not measured.",
