@@ -70,7 +70,7 @@ def _jcamp(path, values):
         if isinstance(value, np.ndarray):
             value = f"( {', '.join(map(str, value.shape))} )\n" + " ".join(map(str, value.ravel().tolist()))
         lines.append(f"##${name}={value}")
-    path.write_text("\n".join([*lines, "##END=", ""]))
+    path.write_text("\n".join([*lines, "##END=", ""]), newline="\n")
 
 
 def write_bruker(image, folder, version=6, repetitions=1, volumes_first=False, **changes):
@@ -135,7 +135,7 @@ def write_procpar(path, **values):
     for name, value in values.items():
         listed = f'1 "{value}"' if isinstance(value, str) else " ".join(map(str, [len(value), *value])) + " "
         lines += [f"{name} 1 1 1 -1 0 2 1 0 1 64", listed, "0 "]
-    path.write_text("\n".join(lines) + "\n")
+    path.write_text("\n".join(lines) + "\n", newline="\n")
 
 
 def write_varian(image, folder, order="<", rank=2, procpar=None):

@@ -66,7 +66,8 @@ def _each_page(path: Path, action: Callable[[Image.Image], T]) -> list[T]:
     """A TIFF has pages. Further frames in the other formats are animations or previews."""
     with parsing(path):
         try:
-            with Image.open(path, formats=_CODECS) as picture:
+            # Given a path, Pillow maps the file, and Windows then keeps it locked for as long as a refusal is held.
+            with path.open("rb") as file, Image.open(file, formats=_CODECS) as picture:
                 pages = islice(ImageSequence.Iterator(picture), MAX_PICTURES + 1 if picture.format == "TIFF" else 1)
                 return [action(page) for page in pages]
         except Image.DecompressionBombError:
