@@ -1,4 +1,4 @@
-"""A small U-Net, run in numpy, that reads a straightened neck. `validation/edge_model` trains it."""
+"""A small U-Net, run in numpy, that reads a straightened neck. `training/edges` trains it."""
 
 from functools import cache
 from pathlib import Path

@@ -8,8 +8,8 @@ from torch import nn
 from torch.nn import functional
 
 from cordseg.cervical.robust.network import OUTPUTS, WIDTHS, features
-from validation.edge_model.drawing import FINE_MM, Example, beyond, displayed, down
-from validation.edge_model.shapes import Dice
+from training.edges.drawing import FINE_MM, Example, beyond, displayed, down
+from training.edges.shapes import Dice
 
 ACROSS_MM = FINE_MM[::2]
 

@@ -1,4 +1,4 @@
-"""`python -m validation.edge_model.check`: the network's figures on the patients it learned from, and on the others."""
+"""`python -m validation.left_out`: the network's figures on the patients it learned from, and on the others."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from validation.edge_model.real import TRAINED_ON
+from training.edges.real import TRAINED_ON
 from validation.references import Scan, pipeline, suitable_scans
 
 

@@ -1,4 +1,4 @@
-"""`python -m validation.edge_model.train FOLDER`: train the network that outlines the cord and the sac.
+"""`python -m training.edges.train FOLDER`: train the network that outlines the cord and the sac.
 
 It needs PyTorch, and about twenty minutes on one core. The first stage sees synthetic necks only. It then outlines the
 real scans of `real.py` through their reference points, and the second stage sees those too. A stage that FOLDER
@@ -14,9 +14,9 @@ import numpy as np
 import torch
 
 from cordseg.cervical.robust import network
-from validation.edge_model.drawing import Example, synthetic
-from validation.edge_model.model import UNet, batch, loss
-from validation.edge_model.shapes import Dice
+from training.edges.drawing import Example, synthetic
+from training.edges.model import UNet, batch, loss
+from training.edges.shapes import Dice
 
 BATCH, REPORT_STEPS = 8, 500
 SYNTHETIC_STEPS, MIXED_STEPS = 6000, 10000
@@ -58,7 +58,7 @@ def main(folder: Path) -> None:
     net = UNet().to(memory_format=torch.channels_last)
     train(net, Dice(np.random.default_rng(0)), synthetic, SYNTHETIC_STEPS, 5e-3, folder / "synthetic")
 
-    from validation.edge_model import real
+    from training.edges import real
 
     network.WEIGHTS = folder / "synthetic.npz"
     necks = list(real.outlined_necks())

@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 from scipy import fft, ndimage
 
-from validation.edge_model.shapes import (
+from training.edges.shapes import (
     ALONG_MM,
     ROW_MM,
     Dice,

@@ -13,9 +13,9 @@ from cordseg.cervical import curves
 from cordseg.cervical.robust.edges import Reading, followed
 from cordseg.cervical.robust.method import Surveyed
 from cordseg.cervical.robust.strip import ACROSS_MM
-from validation.edge_model import shapes
-from validation.edge_model.drawing import COLUMN_MM, FINE_MM, Example, down, lesion_in, scanned
-from validation.edge_model.shapes import ALONG_MM, ROW_MM, Dice
+from training.edges import shapes
+from training.edges.drawing import COLUMN_MM, FINE_MM, Example, down, lesion_in, scanned
+from training.edges.shapes import ALONG_MM, ROW_MM, Dice
 from validation.references import Scan, pipeline, scans, suitable_scans
 
 TRAINED_ON = ("sct-", "vqa-")

@@ -1,0 +1,1 @@
+"""How the weights of `cordseg.cervical.robust.network` are made: `python -m training.edges.train`."""
