@@ -22,7 +22,7 @@ from cordseg.report.words import number
 
 PX_PER_MM, GAP_PX, LABEL_PX = 8, 4, 17
 TILE_PX = np.rint(np.array(PATCH_SHAPE) * PATCH_PIXEL_MM * PX_PER_MM).astype(int)
-MOST_TILES, HEALTHY_SDS = 24, 2
+MOST_TILES, MOST_FLAGGED_TILES, HEALTHY_SDS = 24, 6, 2
 FLAGGED_COLOUR = (240, 228, 66)
 SOURCES = {AXIAL: "the axial series", SAGITTAL: "the sagittal slices", VOLUME: "the 3D scan"}
 FIGURE_COLUMNS = (
@@ -85,15 +85,16 @@ def _tiles(shown: Sequence[tuple[str, MeasuredSections, int]], per_row: int) -> 
 
 
 def _numbered(measured: MeasuredSections) -> list[tuple[str, MeasuredSections, int]]:
-    """Every section or, of many, the worst and an even choice."""
+    """Every section or, of many, the worst, the first that are flagged and an even choice."""
     count, trusted = len(measured.sections), np.flatnonzero(measured.sections.trusted)
     chosen = set(range(count) if count <= MOST_TILES else np.linspace(0, count - 1, MOST_TILES // 2 - 1, dtype=int))
     chosen |= {measured.worst(trusted)} if len(trusted) else set()
+    chosen |= set(np.flatnonzero(~measured.sections.trusted)[:MOST_FLAGGED_TILES].tolist())
     return [(str(n + 1), measured, n) for n in sorted(chosen)]
 
 
 def _at_discs(result: SectionedResult) -> list[tuple[str, MeasuredSections, int]]:
-    """From the plane that gave a level's figures. A body is shown too if it is the worst level."""
+    """From the plane that gave a level's figures. The worst level if it is a body, and flagged slices, are added."""
     shown = []
     planes = [plane for plane in (result.axial, result.grown) if plane]
     for row in result.tables["measurements"]:
@@ -102,7 +103,10 @@ def _at_discs(result: SectionedResult) -> list[tuple[str, MeasuredSections, int]
             found = [(plane, n) for plane in planes if (n := plane.shown(level)) is not None]
             for plane, n in sorted(found, key=lambda pair: not pair[0].sections.trusted[pair[1]])[:1]:
                 shown.append((f"{level}, {plane.sections.plane}", plane, n))
-    return shown
+    if (axial := result.axial) and shown:
+        flagged = np.flatnonzero(~axial.sections.trusted & (axial.levels != ""))[:MOST_FLAGGED_TILES].tolist()
+        shown += [(f"{axial.levels[n]}, {AXIAL}", axial, n) for n in flagged]
+    return list(dict.fromkeys(shown))
 
 
 def sections_figure(result: SectionedResult) -> Figure:

@@ -172,4 +172,10 @@ def _area_lost(areas: np.ndarray, distance_mm: np.ndarray, normal: np.ndarray, r
     shares = areas / np.interp(distance_mm, *np.transpose(known))
     remoteness = 0.5 * ((distance_mm[:, None] - distance_mm[normal]) / NORMAL_REACH_MM) ** 2
     weights = np.exp(remoteness.min(1, keepdims=True) - remoteness)
-    return 100 * (1 - shares * weights.sum(1) / (weights @ shares[normal]))
+    weights /= weights.sum(1, keepdims=True)
+    # A line rather than a mean, so that the taper at either end of a series is no loss.
+    middle_mm = weights @ distance_mm[normal]
+    apart_mm = distance_mm[normal] - middle_mm[:, None]
+    slope = (weights * apart_mm) @ shares[normal] / ((weights * apart_mm**2).sum(1) + DENT_REACH_MM**2)
+    expected = weights @ shares[normal] + slope * np.clip(distance_mm - middle_mm, -NORMAL_REACH_MM, NORMAL_REACH_MM)
+    return 100 * (1 - shares / expected)

@@ -31,7 +31,7 @@ TIE_REACH_MM = 2.5
 ASTRAY_MM = 2.5
 VAGUEST_SLICE_SHARE = 0.1
 """Between slices, an edge is vaguer by a share of their distance."""
-BLUR_NARROWING = 0.003
+BLUR_NARROWING = 0.004
 """Slices blur away this share of the cord's width, times the square of their distance in mm. It is given back."""
 RIPPLE_MM = 0.8
 CLICK_REACH_MM = 3.0
