@@ -5,7 +5,8 @@
 
 With no scan it uses a clinical study and a 3D volume of the phantom. Times are CPU milliseconds: the median, and the
 longest. `follow` is from a move of the mouse until the outlines are new, and `release` from letting go until the
-figures and the panel are. Drawing is left out, since it depends on the graphics card.
+figures and the panel are. Rendering the views is left out, since it depends on the graphics card. The brush needs the
+application.
 """
 
 import os
@@ -52,6 +53,18 @@ def drags(panel: Any, role: str, view: Any) -> str:
     return "{}: follow {}, release {}".format(role, *figures)
 
 
+def strokes(panel: Any, view: Any) -> str:
+    times = []
+    panel.sections.paint.click()
+    for number in range(DRAGS):
+        before = panel.logic.corrections
+        start = np.array(panel.logic.study.find("section_cord").GetNthControlPointPositionWorld(number))
+        view.grab(start)
+        times.append(milliseconds(partial(view.release, start)))
+        assert not panel.actions.message.text and panel.logic.corrections != before
+    return f"brush: release {np.median(times):.0f} ({max(times):.0f})"
+
+
 def open_panel() -> tuple[Any, dict[str, Any]]:
     """The module's widget, and the slice views by name."""
     if IN_APPLICATION:
@@ -83,6 +96,8 @@ def main(scan: str | None) -> None:
             for role, view in HANDLES.items():
                 if panel.logic.study.find(role):
                     print("   ", drags(panel, role, views[view]))
+        if IN_APPLICATION and panel.logic.sections.measured:
+            print("   ", strokes(panel, views["Red"]))
 
 
 if __name__ == "__main__":

@@ -89,7 +89,11 @@ class CervicalCordSegWidget(WorkflowWidget[CervicalCordSegLogic]):
     def cleanup(self) -> None:
         self._rest.stop()
         super().cleanup()
-        self.sections.brush.close()
+        self.sections.brush.putDown()
+
+    def onSceneClosing(self, *event: object) -> None:
+        self.sections.brush.putDown()
+        super().onSceneClosing(*event)
 
     def _putToolsDown(self) -> None:
         self.tools.take(None)
@@ -181,10 +185,10 @@ class CervicalCordSegWidget(WorkflowWidget[CervicalCordSegLogic]):
         logic.segmentsWait = self.entered
         try:
             logic.applyMarkups()
+            if self.sections.brush.effect:
+                logic.measureEdits(asOneStep=True)
         finally:
             logic.segmentsWait = False
-        if self.sections.brush.effect:
-            logic.measureEdits(asOneStep=True)
         logic.update()
         if self.entered:
             logic.sections.followView()

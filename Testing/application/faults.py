@@ -143,6 +143,16 @@ class CervicalFaults(WindowTest):
         self.assertTrue(panel.logic.corrections.confirmed)
         self.assertEqual(panel.logic.volume.GetName(), first)
 
+    def test_the_brush_survives_the_loss_of_its_nodes_and_its_scene(self):
+        for lose in (lambda logic: logic.study.remove("Segmentation"), lambda logic: logic.study.delete(), None):
+            panel = detected()
+            click(panel.sections.paint)
+            lose(panel.logic) if lose else slicer.mrmlScene.Clear()
+            settle()
+            view = WindowView("Red")
+            view.move(view.axes[3], window.NONE)
+        self.assertFalse(panel.sections.paint.checked)
+
     def test_a_scene_of_format_1_opens(self):
         slicer.util.loadScene(str(window.ROOT / "Testing" / "slicer" / "scenes" / "cervical-1.mrb"))
         panel = open_module("CervicalCordSeg")

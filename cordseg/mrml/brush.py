@@ -13,6 +13,7 @@ class Brush:
     def __init__(self) -> None:
         self._editor: Control = None
         self._settings: Node = None
+        self._lists: list[Control] = []
 
     @property
     def effect(self) -> str:
@@ -30,24 +31,30 @@ class Brush:
             self._editor.setUndoEnabled(False)
             self._editor.setAutoShowSourceVolumeNode(False)
         self._editor.setActiveEffectByName("")
-        if not (self._settings and self._settings.GetScene()):
-            self._settings = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentEditorNode")
+        if not self._settings:
+            self._settings = slicer.vtkMRMLSegmentEditorNode()
+            self._settings.SetSingletonTag("cordseg")  # so that it outlasts the closing of a scene
             self._settings.SetSaveWithScene(False)
+            self._settings = slicer.mrmlScene.AddNode(self._settings)
             self._editor.setMRMLSegmentEditorNode(self._settings)
+        self._lists = [
+            slicer.util.findChild(self._editor, f"{kind}NodeComboBox") for kind in ("Segmentation", "SourceVolume")
+        ]
+        for each in self._lists:
+            each.blockSignals(True)  # else one would choose another of the scene's nodes when ours goes
         editor.point(self._settings, segmentation, volume)
         self._editor.setCurrentSegmentID(segmentId)
         self._editor.setActiveEffectByName(effect)
+        self._editor.setupViewObservations()
         self._editor.activeEffect().setCommonParameter("BrushDiameterIsRelative", 0)
         self._editor.activeEffect().setCommonParameter("BrushAbsoluteDiameter", diameterMm)
 
     def putDown(self) -> None:
-        if self.effect:
+        """An editor does not follow a scene that is closing. Its effect would crash Slicer, and its lists complain."""
+        if self._lists:
             self._editor.setActiveEffectByName("")
-        if self._settings:
+            self._editor.removeViewObservations()
+            self._settings.SetAndObserveSourceVolumeNode(None)
             self._settings.SetAndObserveSegmentationNode(None)
-
-    def close(self) -> None:
-        self.putDown()
-        if self._editor:
-            self._editor.setMRMLScene(None)
-        self._editor = self._settings = None
+            while self._lists:
+                self._lists.pop().setCurrentNode(None)

@@ -81,8 +81,10 @@ class EditLogic(RunLogic[P, C, R]):
         before, edited = study.get("History"), {key: segments.maskByKey(study, key) for key in keys}
         self.correct(**self.correctionsFor(edited))
         segments.setWritten(study, {key: segments.checksum(mask) for key, mask in edited.items()})
+        if asOneStep:
+            return
         self.writeSegments()
-        if not asOneStep and (history := study.get("History")) != before:
+        if (history := study.get("History")) != before:
             study.set("History", [*history[:-1], history[-1] | {PAINTED: keys}])
 
     def discardEdits(self) -> None:

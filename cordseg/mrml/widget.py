@@ -92,7 +92,7 @@ class WorkflowWidget(ScriptedLoadableModuleWidget, VTKObservationMixin, Generic[
         with self.actions.quietly():
             self._layOut()
         scene = slicer.mrmlScene
-        self.addObserver(scene, scene.StartCloseEvent, self._onSceneClosing)
+        self.addObserver(scene, scene.StartCloseEvent, self.onSceneClosing)
         for event in (scene.EndBatchProcessEvent, scene.NodeRemovedEvent):
             self.addObserver(scene, event, self.schedule)
         self.refresh()
@@ -162,7 +162,7 @@ class WorkflowWidget(ScriptedLoadableModuleWidget, VTKObservationMixin, Generic[
         ScriptedLoadableModuleWidget.onReload(self)
         getattr(slicer.modules, f"{self.moduleName}Widget").enter()
 
-    def _onSceneClosing(self, *_event: object) -> None:
+    def onSceneClosing(self, *_event: object) -> None:
         self.logic.forget()
         self.dragging, self._presented = False, None
         self.actions.clearMessage()
