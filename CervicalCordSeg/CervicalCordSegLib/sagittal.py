@@ -97,7 +97,7 @@ def drawSurfaceSegments(study: Study, anatomy: Anatomy, segmentation: Segmentati
         lacking = layer[slices, np.arange(len(slices))] * (layer[markedSlice(anatomy)] == 0)
         layers.append(lacking.T[..., None])
     title = _("midsagittal segments")
-    node = study.output(SURFACE_SEGMENTS, "vtkMRMLSegmentationNode", title, view=views.SAGITTAL)
+    node = study.output(SURFACE_SEGMENTS, "vtkMRMLSegmentationNode", title, saved=True, view=views.SAGITTAL)
     with slicer.util.NodeModify(node):
         node.GetSegmentation().RemoveAllSegments()
         present = [each for each in segmentation.segments if (layers[each.layer] == each.value).any()]

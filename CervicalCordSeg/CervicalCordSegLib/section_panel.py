@@ -21,7 +21,7 @@ BRUSH_MM = 2.0
 class SectionPanel:
     def __init__(self, form: Control, actions: Actions, logic: CervicalCordSegLogic, tools: Tools) -> None:
         self.form, self._logic, self._tools, review = form, logic, tools, logic.sections
-        self.brush = Brush()
+        self.brush = Brush(form.parentWidget())
         self.slider = qt.QSlider(qt.Qt.Horizontal)
         self.slider.toolTip = _("From the head down. You can also scroll in the axial view.")
         actions.on(self.slider, "valueChanged(int)", lambda: review.show(self.slider.value, keepZoom=True))

@@ -87,7 +87,7 @@ def writeStage(study: Study, result: DtiResult | None, name: str) -> Node:
             study.remove(STAGE)
             study.setVisible(segments.SEGMENTATION, True)
         return None
-    node = study.output(STAGE, "vtkMRMLSegmentationNode", _("stage"))
+    node = study.output(STAGE, "vtkMRMLSegmentationNode", _("stage"), saved=True)
     segment = slicer.vtkSegment()
     segment.SetName(name)
     segment.SetColor(*STAGE_COLOUR)

@@ -134,7 +134,6 @@ class CervicalFaults(WindowTest):
         table, first = panel.measure.levels, panel.logic.volume.GetName()
         assert_the_essentials_are_in_view(panel)
         window.click_row(table.table, row_of(table, "C4"))
-        window.picture("cervical-worklist")
         window.control_key("Return")
         window.control_key("N")
         self.assertIn("Scan 2 of 2", panel.worklist.place.text)
@@ -158,7 +157,6 @@ class CervicalFaults(WindowTest):
         panel = open_module("CervicalCordSeg")
         self.assertTrue(panel.logic.result and WindowView("Yellow").widget.isVisible())
         self.assertEqual(slicer.util.getNode("Neck measurements as confirmed").GetNumberOfRows(), 13)
-        window.picture("cervical-earlier")
 
 
 class DiffusionFaults(WindowTest):

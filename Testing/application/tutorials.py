@@ -130,7 +130,6 @@ class Tutorials(WindowTest):
         edge = logic.result.anatomy.plane.to_ras(edge)
         click(panel.decision.edit)
         window.paint("Spinal cord", view, edge + np.array([0, 0.7, 4]), edge - [0, 0.7, 4], 3)
-        picture("cervical-paint")
         open_module("CervicalCordSeg")
         click(panel.decision.confirm)
         self.assertGreater(cell(panel, "C6", "cord_ap_mm"), before + 0.5)
@@ -172,7 +171,6 @@ class Tutorials(WindowTest):
         before = logic.result.summary["hemorrhage_volume_mm3"]
         click(panel.decision.edit)
         window.paint("Hemorrhage", view, view.axes[3] - 0.5 * view.axes[0], view.axes[3] - 0.3 * view.axes[0], 0.25)
-        picture("dti-paint")
         open_module("DTICordSeg")
         click(panel.decision.measureEdits)
         self.assertGreater(logic.result.summary["hemorrhage_volume_mm3"], before)

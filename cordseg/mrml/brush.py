@@ -10,7 +10,9 @@ PAINT, ERASE = "Paint", "Erase"
 
 
 class Brush:
-    def __init__(self) -> None:
+    def __init__(self, owner: Control) -> None:
+        """`owner` is a widget that takes the hidden editor with it when it goes."""
+        self._owner = owner
         self._editor: Control = None
         self._settings: Node = None
         self._lists: list[Control] = []
@@ -26,7 +28,8 @@ class Brush:
 
     def take(self, effect: str, segmentation: Node, segmentId: str, volume: Node, diameterMm: float) -> None:
         if not self._editor:
-            self._editor = slicer.qMRMLSegmentEditorWidget()
+            self._editor = slicer.qMRMLSegmentEditorWidget(self._owner)
+            self._editor.hide()
             self._editor.setMRMLScene(slicer.mrmlScene)
             self._editor.setUndoEnabled(False)
             self._editor.setAutoShowSourceVolumeNode(False)

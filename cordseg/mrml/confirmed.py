@@ -32,8 +32,8 @@ def segmentsStand(study: Study) -> bool:
 
 def keepCopies(study: Study) -> None:
     """Copy the segments and tables into nodes of the user's own, which nothing of ours writes to."""
-    for node in study.outputs():
-        if node.GetSaveWithScene() and node.GetClassName() in ("vtkMRMLSegmentationNode", "vtkMRMLTableNode"):
+    for role, node in study.roles().items():
+        if role.startswith((segments.SEGMENTATION, "Table.")):
             name = freeName(_("{name} as confirmed").format(name=node.GetName()))
             copy = slicer.mrmlScene.AddNewNodeByClass(node.GetClassName(), name)
             copy.CopyContent(node)

@@ -45,7 +45,7 @@ def _showBoldly(segmentation: Node) -> None:
         display.SetVisibility2DOutline(True)
         display.SetVisibility(True)
         for each in unfilled:
-            display.SetSegmentOpacity2DFill(each, 2 / 3)
+            display.SetSegmentOpacity2DFill(each, 0.85)
 
 
 def restoreLook(segmentation: Node) -> None:

@@ -203,7 +203,10 @@ def labelMap(layer: np.ndarray, wanted: np.ndarray, toRas: np.ndarray) -> Node:
     """The layer's values, passed through the table `wanted`, in the smallest box that holds them."""
     box = bounding_box(layer)
     labels = slicer.vtkOrientedImageData()
-    labels.SetExtent(*(int(end) for side in box for end in (side.start, side.stop - 1)))
     labels.SetImageToWorldMatrix(slicer.util.vtkMatrixFromArray(toRas))
-    labels.GetPointData().SetScalars(numpy_to_vtk(wanted[layer[box]].ravel(order="F"), deep=True))
+    if (values := wanted[layer[box]]).any():
+        labels.SetExtent(*(int(end) for side in box for end in (side.start, side.stop - 1)))
+        labels.GetPointData().SetScalars(numpy_to_vtk(values.ravel(order="F"), deep=True))
+    else:  # Slicer cannot make a surface of a box of zeros
+        labels.AllocateScalars(vtk.VTK_UNSIGNED_CHAR, 1)
     return labels

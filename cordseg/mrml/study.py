@@ -25,8 +25,6 @@ VOLUME, IMAGE, OUTPUT = "Volume", "Image.", "Output."
 GRID, VIEW = "cordseg.Grid", "cordseg.View"
 """An output's attributes: the grid whose views show it, and the only slice view that may."""
 ANY_GRID = "*"
-UNLISTED = ("vtkMRMLModelNode", "vtkMRMLSegmentationNode")
-"""Unsaved nodes of these classes stay out of the Data module, whose items for them would outlive them in a scene."""
 OUTPUT_ADDED = vtk.vtkCommand.UserEvent + 27_480
 """An event of a study's node."""
 
@@ -166,7 +164,7 @@ class Study:
             keepSliceOrder(self.volume)
             node = getattr(slicer, className)()
             node.SetName(f"{self.volume.GetName()} {title}")
-            node.SetHideFromEditors(not saved and className in UNLISTED)
+            node.SetHideFromEditors(node.IsA("vtkMRMLModelNode"))  # drawings, which would crowd the Data module
             slicer.mrmlScene.AddNode(node)
             node.SetAttribute(GRID, grid)
             node.SetAttribute(VIEW, view)
