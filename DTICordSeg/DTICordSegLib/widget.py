@@ -197,7 +197,7 @@ class DTICordSegWidget(WorkflowWidget[DTICordSegLogic]):
 
     def showScan(self) -> None:
         logic = self.logic
-        views.showLayout(views.Layout.AXIAL)
+        views.showLayout(views.Layout.AXIAL if logic.started else None)
         self.pages.show(self._slicesPage if logic.result else self._correctPage)
         logic.showMap(pictures.shownMap(logic.study))
         self.showPlace("")

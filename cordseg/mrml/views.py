@@ -77,9 +77,11 @@ def registerLayouts() -> None:
         node.SetViewArrangement(node.GetViewArrangement())  # Slicer may have started in one of them
 
 
-def showLayout(layout: Layout) -> None:
-    if (node := layoutNode()) and node.GetViewArrangement() != layout.value:
-        node.SetViewArrangement(layout.value)
+def showLayout(layout: Layout | None) -> None:
+    """None shows the axial view alone."""
+    number = layout.value if layout else slicer.vtkMRMLLayoutNode.SlicerLayoutOneUpRedSliceView
+    if (node := layoutNode()) and node.GetViewArrangement() != number:
+        node.SetViewArrangement(number)
         slicer.app.processEvents()  # lets the views take their new sizes, which `alignView` needs
 
 
