@@ -1,6 +1,7 @@
 # Every target makes the environment that it needs in .venv. SYSTEM_PYTHON is Python 3.11 or 3.12.
 SYSTEM_PYTHON ?= python3
 PYTHON = .venv/bin/python
+TWO_CORES = -n 2 --dist loadfile
 
 .PHONY: demo test lint scores bench
 
@@ -8,7 +9,7 @@ demo: .venv/product
 	$(PYTHON) -m cordseg demo -o demo
 
 test: .venv/tools system-libraries
-	$(PYTHON) -m pytest
+	$(PYTHON) -m pytest $(TWO_CORES)
 
 lint: .venv/tools
 	$(PYTHON) -m ruff check .

@@ -1,1 +1,1 @@
-"""Makes the weights of `cordseg.cervical.sections.network`."""
+"""Makes the networks' weights. It needs PyTorch."""

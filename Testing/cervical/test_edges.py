@@ -19,7 +19,7 @@ def test_the_weights_are_small_enough_to_ship():
 @given(st.integers(1, 9), st.integers(1, 9), st.integers(0, 99))
 def test_a_layer_is_a_rectified_correlation(rows, columns, seed):
     image = np.random.default_rng(seed).standard_normal((rows, columns, 2), np.float32)
-    kernel, bias = (network._weights()[name] for name in ("first 0", "first 0 bias"))
+    kernel, bias = (network.read_weights(network.WEIGHTS)[name] for name in ("first 0", "first 0 bias"))
     sums = [
         sum(ndimage.correlate(image[..., n], kernel[:, :, n, channel], mode="constant") for n in range(2))
         for channel in range(len(bias))

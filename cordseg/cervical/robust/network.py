@@ -1,10 +1,11 @@
 """A small U-Net, run in numpy, that reads a straightened neck. `training/edges` trains it."""
 
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 from scipy import ndimage
+
+from cordseg.cervical.convolution import convolved, read_weights
 
 WEIGHTS = Path(__file__).with_name("network.npz")
 WIDTHS = (16, 32, 48, 64, 64)
@@ -20,26 +21,16 @@ def features(values: np.ndarray) -> np.ndarray:
     return np.stack([relative - 1, np.log(relative + 0.15)], -1).astype(np.float32)
 
 
-@cache
-def _weights() -> dict[str, np.ndarray]:
-    with np.load(WEIGHTS) as stored:
-        return {name: array.astype(np.float32) for name, array in stored.items()}
-
-
 def _mixed(name: str, image: np.ndarray) -> np.ndarray:
-    return image @ _weights()[name][0, 0] + _weights()[f"{name} bias"]
+    weights = read_weights(WEIGHTS)
+    return image @ weights[name][0, 0] + weights[f"{name} bias"]
 
 
 def _convolved(name: str, image: np.ndarray) -> np.ndarray:
-    """3 x 3, then rectified. In the flattened image each neighbour is a plain offset, so nothing is copied."""
-    rows, columns, channels = image.shape
-    padded = np.zeros((rows + 3, columns + 2, channels), np.float32)
-    padded[1:-2, 1:-1] = image
-    flat, count = padded.reshape(-1, channels), rows * (columns + 2)
-    total = np.tile(_weights()[f"{name} bias"], (count, 1))
-    for row, column in np.ndindex(3, 3):
-        total += flat[row * (columns + 2) + column :][:count] @ _weights()[name][row, column]
-    return np.maximum(total, 0, out=total).reshape(rows, columns + 2, -1)[:, :columns]
+    """3 x 3, then rectified."""
+    weights = read_weights(WEIGHTS)
+    answer = convolved(image[:, None], weights[name], weights[f"{name} bias"], 3)[:, 0]
+    return np.maximum(answer, 0, out=answer)
 
 
 def log_odds(values: np.ndarray) -> np.ndarray:

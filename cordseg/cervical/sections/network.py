@@ -1,16 +1,16 @@
 """Two small U-Nets, run in numpy: one finds the cord in an axial slice, and one outlines a section of it.
 
-`python -m training` makes their weights. Pictures have shape (n, right, back).
+`python -m training.sections` makes their weights. Pictures have shape (n, right, back).
 """
 
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
+
+from cordseg.cervical.convolution import convolved, read_weights
 
 PATCH_SHAPE, PATCH_PIXEL_MM = (80, 64), 0.5
 """What the outliner sees, centred near the cord."""
@@ -51,33 +51,13 @@ def weights_file(name: str) -> Path:
     return Path(__file__).with_name(f"{name}.npz")
 
 
-@cache
-def _weights(name: str) -> dict[str, np.ndarray]:
-    with np.load(weights_file(name)) as stored:
-        return {key: stored[key].astype(np.float32) for key in stored.files}
-
-
 def _log_odds(name: str, pictures: np.ndarray) -> np.ndarray:
     """From inputs (n, channels, right, back) to shape (classes, n, right, back)."""
-    weights = _weights(name)
+    weights = read_weights(weights_file(name))
 
     def layer(key: str, values: np.ndarray) -> np.ndarray:
-        """Values have axes (right, n, back, channel), so that a step to the right needs no copy."""
-        (size, stride), (width, count, height, channels) = LAYERS[key][:2], values.shape
-        if margin := (size - stride) // 2:
-            padded = np.zeros((width + 2 * margin, count, height + 2 * margin, channels), np.float32)
-            padded[margin:-margin, :, margin:-margin] = values
-            values = padded
-        runs = sliding_window_view(values.reshape(len(values), count, -1), size * channels, 2)
-        runs, kernel = np.ascontiguousarray(runs[:, :, :: stride * channels]), np.split(weights[key], size)
-        answer = runs[:width:stride].reshape(-1, size * channels) @ kernel[0]
-        for step in range(1, size):
-            answer += runs[step : step + width : stride].reshape(-1, size * channels) @ kernel[step]
-        answer = answer.reshape(width // stride * count, -1)
-        answer += np.tile(weights[f"{key}_bias"], height // stride)
-        if key != "head":
-            np.maximum(answer, 0, out=answer)
-        return answer.reshape(width // stride, count, height // stride, -1)
+        answer = convolved(values, weights[key], weights[f"{key}_bias"], *LAYERS[key][:2])
+        return answer if key == "head" else np.maximum(answer, 0, out=answer)
 
     count, _, width, height = pictures.shape
     step = max(PIXELS_AT_ONCE // (width * height), 1)

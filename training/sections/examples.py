@@ -11,7 +11,7 @@ import numpy as np
 from scipy import ndimage
 
 from cordseg.cervical.sections import network
-from training.drawing import Artist, Example
+from training.sections.drawing import Artist, Example
 
 SCANS = (
     *(f"axial/{name}" for name in ("errsm18", "gm-9418", "gm-9669", "gm-9709")),

@@ -9,8 +9,8 @@ from torch import nn
 from torch.nn import functional
 
 from cordseg.cervical.sections import network
-from training import examples
-from training.drawing import Artist
+from training.sections import examples
+from training.sections.drawing import Artist
 
 WIDTHS = {
     "outliner": {"picture": 2, "fine": 16, "middle": 32, "coarse": 48, "answer": 8},

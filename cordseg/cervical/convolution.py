@@ -1,0 +1,34 @@
+"""What the networks share to run in numpy: their stored weights, and one layer."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+
+@cache
+def read_weights(path: Path) -> dict[str, np.ndarray]:
+    with np.load(path) as stored:
+        return {name: array.astype(np.float32) for name, array in stored.items()}
+
+
+def convolved(values: np.ndarray, kernel: np.ndarray, bias: np.ndarray, size: int, stride: int = 1) -> np.ndarray:
+    """Pictures with axes (row, picture, column, channel), so that a step to the next row needs no copy.
+
+    `kernel` has the axes (row, column, channel in, channel out), of which the first three may be flattened. Zeros pad
+    the pictures, whose sides come out divided by `stride`.
+    """
+    rows, count, columns, channels = values.shape
+    if margin := (size - stride) // 2:
+        padded = np.zeros((rows + 2 * margin, count, columns + 2 * margin, channels), np.float32)
+        padded[margin:-margin, :, margin:-margin] = values
+        values = padded
+    runs = sliding_window_view(values.reshape(len(values), count, -1), size * channels, 2)
+    runs, kernel = np.ascontiguousarray(runs[:, :, :: stride * channels]), kernel.reshape(size, size * channels, -1)
+    answer = runs[:rows:stride].reshape(-1, size * channels) @ kernel[0]
+    for step in range(1, size):
+        answer += runs[step : step + rows : stride].reshape(-1, size * channels) @ kernel[step]
+    answer = answer.reshape(rows // stride * count, -1)
+    answer += np.tile(bias, columns // stride)
+    return answer.reshape(rows // stride, count, columns // stride, -1)
