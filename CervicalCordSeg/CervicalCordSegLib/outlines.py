@@ -85,7 +85,7 @@ def drawModel(
     new = not study.find(role)
     model = study.output(role, "vtkMRMLModelNode", title, grid=grid, view=view)
     points = vtk_to_numpy(surface.GetPoints().GetData()) if surface.GetNumberOfPoints() else np.empty(0)
-    if not np.array_equal(points, inMemory(model).get("points")):
+    if not np.array_equal(points, inMemory(model).get("points", np.nan)):
         model.SetAndObservePolyData(surface)
         inMemory(model)["points"] = points
     if new:

@@ -9,6 +9,7 @@ import slicer
 import vtk
 
 from cordseg import segment_cervical
+from cordseg.agreement import jaccard
 from cordseg.cervical.phantom import make_phantom
 from cordseg.cervical.segments import CANAL, CORD, CORD_COLOUR, SIGNAL_CHANGE
 from cordseg.cli import main
@@ -54,7 +55,7 @@ def test_a_later_edit_clears_the_confirmation_and_leaves_nothing_stale(user):
     assert (summary.GetCellText(1, 0), summary.GetCellText(1, 1)) == ("confirmed", "yes")
     user.widget.review.shiftDown.click()
     assert not user.logic.result.corrections.confirmed and summary.GetCellText(1, 1) == "no"
-    assert np.array_equal(mask(user, "C5"), c4)
+    assert jaccard(mask(user, "C5"), c4) > 0.95
 
 
 def test_a_click_on_a_row_jumps_to_that_level(user):

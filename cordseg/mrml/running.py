@@ -27,19 +27,19 @@ class RunLogic(ScanLogic[P, C, R]):
         """Bring the study's nodes up to date with a result, or with None after a refusal."""
         raise NotImplementedError
 
-    def compute(self, corrections: C) -> R:
-        """The result for any corrections, with no change to the scene."""
-        key = (self.pipeline, corrections)
-        if not self._computed or self._computed[0] != key:  # letting go of a marker repeats its last preview
-            self._computed = key, self.pipeline.run(corrections)
-        return self._computed[1]
-
     def forget(self) -> None:
         super().forget()
         self._pipeline: tuple[Images, P, Pipeline[C, R]] | None = None
         self._computed: tuple[object, R] | None = None
         self._resultKey: object = None
         self._result: R | None = None
+
+    def compute(self, corrections: C) -> R:
+        """The result for any corrections, with no change to the scene."""
+        key = (self.pipeline, corrections)
+        if not self._computed or self._computed[0] != key:  # letting go of a marker repeats its last preview
+            self._computed = key, self.pipeline.run(corrections)
+        return self._computed[1]
 
     def followImages(self) -> None:
         """Corrections move with a scan whose transform is hardened. New voxels may be another patient's."""
