@@ -26,9 +26,12 @@ def convolved(values: np.ndarray, kernel: np.ndarray, bias: np.ndarray, size: in
         values = padded
     runs = sliding_window_view(values.reshape(len(values), count, -1), size * channels, 2)
     runs, kernel = np.ascontiguousarray(runs[:, :, :: stride * channels]), kernel.reshape(size, size * channels, -1)
-    answer = runs[:rows:stride].reshape(-1, size * channels) @ kernel[0]
+    # A product for each row. One large product would start the algebra library's threads, which on a busy computer
+    # wait for each other several times as long as the work takes.
+    lines = runs.reshape(len(runs), -1, size * channels)
+    answer = lines[:rows:stride] @ kernel[0]
     for step in range(1, size):
-        answer += runs[step : step + rows : stride].reshape(-1, size * channels) @ kernel[step]
+        answer += lines[step : step + rows : stride] @ kernel[step]
     answer = answer.reshape(rows // stride * count, -1)
     answer += np.tile(bias, columns // stride)
     return answer.reshape(rows // stride, count, columns // stride, -1)
