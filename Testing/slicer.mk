@@ -30,7 +30,7 @@ $(NEXT_VENV)/made: pyproject.toml Testing/slicer.mk
 	touch $@
 
 test-next-core: system-libraries $(NEXT_VENV)/made
-	$(NEXT_VENV)/bin/python -m pytest
+	$(NEXT_VENV)/bin/python -m pytest $(TWO_CORES)
 
 IN_SLICER = @test -n "$(SLICER)" || { echo "Name the application: make $@ SLICER=/path/to/Slicer"; exit 1; }; \
 	$(2) "$(SLICER)" --no-splash --testing --python-script "$(CURDIR)/$(1)" \
