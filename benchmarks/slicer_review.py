@@ -3,7 +3,7 @@
     python -m benchmarks.slicer_review [SCAN]       on the test host
     make time-slicer SLICER=... [SCAN=...]          in the application's own window
 
-With no scan it uses a clinical study and a 3D volume of the phantom. Times are CPU milliseconds: the median, and the
+With no scan it uses a clinical study and a 3D volume of the phantom. Times are wall milliseconds: the median, and the
 longest. `follow` is from a move of the mouse until the outlines are new, and `release` from letting go until the
 figures and the panel are. Rendering the views is left out, since it depends on the graphics card. The brush needs the
 application.
@@ -32,10 +32,10 @@ HANDLES = {"posterior": "Yellow", "bodies": "Yellow", "section_cord": "Red"}
 
 def milliseconds(action: Callable[[], object]) -> float:
     with slicer.util.RenderBlocker() if IN_APPLICATION else nullcontext():
-        start = time.process_time()
+        start = time.perf_counter()
         action()
         slicer.app.processEvents()
-        return 1000 * (time.process_time() - start)
+        return 1000 * (time.perf_counter() - start)
 
 
 def drags(panel: Any, role: str, view: Any) -> str:

@@ -13,6 +13,8 @@ from cordseg.errors import RefusedError, within_memory
 from cordseg.io.packages import skip_unused_extras
 
 REFUSED, INTERRUPTED = 2, 130
+OBJECTS_PER_COLLECTION = 500_000
+"""More than the imports make. At Python's 700, searching those for cycles takes a tenth of a command's time."""
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -33,6 +35,7 @@ def main(words: Sequence[str] | None = None) -> int:
     # Our matrices are small: starting the linear algebra library's threads costs more than they save.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     skip_unused_extras()
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
     atexit.register(gc.freeze)  # Or the interpreter searches every library's objects once more as it exits.
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
