@@ -17,7 +17,7 @@ class Edges:
 
 
 @dataclass(frozen=True, eq=False)
-class Lesion:
+class SignalChange:
     """A stretch of bright cord."""
 
     edges: Edges
@@ -64,6 +64,6 @@ class Anatomy:
     discs: tuple[Disc, ...]
     limits: np.ndarray
     """The points of the path at which the measured stretch starts and ends, shape (2, 2)."""
-    lesions: tuple[Lesion, ...] = ()
+    lesions: tuple[SignalChange, ...] = ()
     grazed: tuple[np.ndarray, ...] = ()
     """A curve down each stretch where the slice misses the middle of the cord. It is outlined, but not measured."""

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from cordseg.cervical import curves
-from cordseg.cervical.anatomy import Edges, Lesion
+from cordseg.cervical.anatomy import Edges, SignalChange
 from cordseg.cervical.plane import Plane
 
 STEP_MM = 0.5
@@ -26,7 +26,7 @@ def core_signal(
     return ndimage.uniform_filter1d(plane.sample(core).mean(0, float), round(SHORTEST_MM / STEP_MM))
 
 
-def measured_lesions(plane: Plane, path: np.ndarray, cord: Edges, suspects: Sequence[Edges]) -> list[Lesion]:
+def measured_lesions(plane: Plane, path: np.ndarray, cord: Edges, suspects: Sequence[Edges]) -> list[SignalChange]:
     """The part of each suspect that lies in the cord, with its ratio to normal cord.
 
     Normal is interpolated between the cord above and the cord below, which takes out the coil's shading.
@@ -56,5 +56,5 @@ def measured_lesions(plane: Plane, path: np.ndarray, cord: Edges, suspects: Sequ
         rim = plane.sample(curves.place(path, inside_mm, (np.array(cord_mm)[:, away == 0] + sides_mm) / 2))
         usual = np.interp(inside_mm, *np.transpose(ends)) if ends else np.median(rim)
         ratio = core_signal(plane, path, inside_mm, *sides_mm) / np.maximum(usual, np.finfo(np.float32).tiny)
-        lesions.append(Lesion(Edges(*curves.place(path, inside_mm, np.array(sides_mm))), float(ratio.max())))
+        lesions.append(SignalChange(Edges(*curves.place(path, inside_mm, np.array(sides_mm))), float(ratio.max())))
     return lesions

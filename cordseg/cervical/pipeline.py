@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from cordseg.cervical import curves, quality
-from cordseg.cervical.anatomy import Anatomy, Body, Disc, Edges, Lesion
+from cordseg.cervical.anatomy import Anatomy, Body, Disc, Edges, SignalChange
 from cordseg.cervical.bending import with_cord_points
 from cordseg.cervical.corner_doubts import about_corners
 from cordseg.cervical.corners import with_corners, with_painted
@@ -196,7 +196,7 @@ class Pipeline:
         """For both methods, the default one says if the scan is suitable, and where its cord is bright or grazed."""
         return (self._second_opinion or self).locate(corrections)
 
-    def _lesions(self, corrections: Corrections, cord: Edges) -> tuple[Lesion, ...]:
+    def _lesions(self, corrections: Corrections, cord: Edges) -> tuple[SignalChange, ...]:
         """Those that the user painted, or else the suspects that are bright enough."""
         located = self.locate(corrections)
         plane, path = located.plane, located.path

@@ -43,7 +43,7 @@ class Panel(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Study:
+class LevelTables:
     """The tables of one level, with the order of the whole study's groups and days, which fixes each one's look."""
 
     tables: Mapping[str, Sequence[Row]]
@@ -66,7 +66,7 @@ def _interval(rows: Sequence[Row], shown: Sequence[bool], value: str = "mean") -
     }
 
 
-def profiles(study: Study) -> Iterator[Panel]:
+def profiles(study: LevelTables) -> Iterator[Panel]:
     """A chart for each day with a line for each group; or, for a lone group, one chart with a line for each day."""
     sizes = Counter((row["group"], row["day"]) for row in study.tables["animals"])
     by_days = len(study.groups) == 1
@@ -96,7 +96,7 @@ def profiles(study: Study) -> Iterator[Panel]:
         yield Panel(", ".join(filter(None, ("Along the cord", when))), measure, chart)
 
 
-def courses(study: Study) -> Iterator[Panel]:
+def courses(study: LevelTables) -> Iterator[Panel]:
     """Each group's mean by day, and its animals' mean change from their own baselines."""
     days = [day for day in study.days if day != ""]
     if len(days) < 2:

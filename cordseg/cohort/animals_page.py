@@ -8,7 +8,7 @@ from typing import Any
 
 from cordseg.cohort.animal_measures import COMMON_LENGTH, EPICENTRE_AREA, EPICENTRE_SHARE, LESION_LENGTH, Row
 from cordseg.cohort.animals import group_tables
-from cordseg.cohort.animals_charts import Study, courses, group_name, profiles
+from cordseg.cohort.animals_charts import LevelTables, courses, group_name, profiles
 from cordseg.cohort.days import in_time_order
 from cordseg.cohort.study import CohortPart, Day, Entry
 from cordseg.report.markup import Markup, join, tag
@@ -58,7 +58,7 @@ def _section(tables: Mapping[str, Sequence[Row]], control: str, days: Sequence[D
     parts = [warning_box("Left out of the groups", left_out)]
     for level in levels:
         own = {stem: [row for row in rows if row["level"] == level] for stem, rows in tables.items()}
-        study = Study(own, groups, [day for day in days if day in scanned])
+        study = LevelTables(own, groups, [day for day in days if day in scanned])
         at = f" at {level or 'no stated level'}" * any(levels)
         parts += [_means(study, control, at), *_tests(study, at), *_charts(study, at, files)]
     return join(parts)
@@ -93,7 +93,7 @@ GROUP = TableColumn("Group", "", lambda row: group_name(row["group"]))
 DAY = TableColumn("Day", "", lambda row: number(str(row["day"])))
 
 
-def _means(study: Study, control: str, at: str) -> Markup:
+def _means(study: LevelTables, control: str, at: str) -> Markup:
     animals = study.tables["animals"]
     sizes = Counter((row["group"], row["day"]) for row in animals)
     waiting = Counter((row["group"], row["day"]) for row in animals if row["needs_review"])
@@ -119,7 +119,7 @@ def _means(study: Study, control: str, at: str) -> Markup:
     )
 
 
-def _tests(study: Study, at: str) -> Iterator[Markup]:
+def _tests(study: LevelTables, at: str) -> Iterator[Markup]:
     against = TableColumn("Minus", "", lambda row: row["reference_group"])
     since = TableColumn("Since day", "", lambda row: str(row["baseline_day"]))
     if rows := [r for r in study.tables.get("group_differences", ()) if r["distance_mm"] is None and not r["region"]]:
@@ -142,7 +142,7 @@ def _tests(study: Study, at: str) -> Iterator[Markup]:
         )
 
 
-def _charts(study: Study, at: str, files: dict[str, str]) -> Iterator[Markup]:
+def _charts(study: LevelTables, at: str, files: dict[str, str]) -> Iterator[Markup]:
     panels = [panel for panel in (*profiles(study), *courses(study)) if not panel.chart.is_empty]
     for heading, own in groupby(panels, lambda panel: panel.heading):
         figures = []

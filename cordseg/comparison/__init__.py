@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cordseg import __version__
 from cordseg.comparison.folders import holds_a_cohort, matched
-from cordseg.comparison.outlined import Outlined
+from cordseg.comparison.outlined import RaterMasks
 from cordseg.comparison.pairs import lone_segments, pairs
 from cordseg.errors import RefusedError
 from cordseg.result import Cell
@@ -53,7 +53,7 @@ def compare(
 
     def one_scan(files: Mapping[str, Path]) -> list[dict[str, Cell]]:
         outlined = {
-            name: Outlined.read(path, meanings, pixel_size_mm, whole=all_slices or name not in voters)
+            name: RaterMasks.read(path, meanings, pixel_size_mm, whole=all_slices or name not in voters)
             for name, path in files.items()
         }
         rows = pairs(outlined, voters)

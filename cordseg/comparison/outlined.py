@@ -72,7 +72,7 @@ class DrawnSlices:
 
 
 @dataclass(frozen=True)
-class Outlined:
+class RaterMasks:
     masks: dict[str, EditedMask]
     """By name, in lower case."""
     slices: DrawnSlices | None = None
@@ -81,7 +81,7 @@ class Outlined:
     """The masks that a result holds on its midsagittal surface alone."""
 
     @classmethod
-    def read(cls, path: Path, labels: Labels, pixel_size_mm: float | None, *, whole: bool) -> "Outlined":
+    def read(cls, path: Path, labels: Labels, pixel_size_mm: float | None, *, whole: bool) -> "RaterMasks":
         """A result, and a file that is said to be `whole`, answer for every slice."""
         path = path / SEGMENTATION if (path / SEGMENTATION).is_file() else path
         masks = {name.casefold(): mask for name, mask in read_segments(path, labels, pixel_size_mm).items()}

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from cordseg.agreement import dice, hausdorff_masks_mm, jaccard, majority_vote
-from cordseg.comparison.outlined import DrawnSlices, Outlined, VoxelGrid
+from cordseg.comparison.outlined import DrawnSlices, RaterMasks, VoxelGrid
 from cordseg.errors import RefusedError
 from cordseg.result import Cell
 from cordseg.results.tables import plain
@@ -16,16 +16,16 @@ VOTE, MIN_VOTERS = "majority vote", 3
 WHOLE, DRAWN, MIDSAGITTAL = "whole", "drawn slices", "midsagittal"
 
 
-def _holders(files: Mapping[str, Outlined]) -> Counter[str]:
+def _holders(files: Mapping[str, RaterMasks]) -> Counter[str]:
     return Counter(segment for file in files.values() for segment in file.masks)
 
 
-def lone_segments(files: Mapping[str, Outlined]) -> list[str]:
+def lone_segments(files: Mapping[str, RaterMasks]) -> list[str]:
     holders = _holders(files)
     return [mask.name for file in files.values() for segment, mask in file.masks.items() if holders[segment] == 1]
 
 
-def pairs(files: Mapping[str, Outlined], voters: Sequence[str]) -> list[dict[str, Cell]]:
+def pairs(files: Mapping[str, RaterMasks], voters: Sequence[str]) -> list[dict[str, Cell]]:
     shared = [segment for segment, count in _holders(files).items() if count > 1]
     if not shared:
         lone = ", ".join(lone_segments(files))
@@ -36,7 +36,7 @@ def pairs(files: Mapping[str, Outlined], voters: Sequence[str]) -> list[dict[str
     return rows
 
 
-def _of_segment(segment: str, files: Mapping[str, Outlined], voters: Sequence[str]) -> Iterator[dict[str, Cell]]:
+def _of_segment(segment: str, files: Mapping[str, RaterMasks], voters: Sequence[str]) -> Iterator[dict[str, Cell]]:
     files = {name: file for name, file in files.items() if segment in file.masks}
     stored = [file.masks[segment] for file in files.values()]
     grid = VoxelGrid.around(stored)

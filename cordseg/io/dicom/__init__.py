@@ -9,7 +9,7 @@ from cordseg.io.dicom.choice import choose_diffusion, choose_sagittal, doubts_ab
 from cordseg.io.dicom.frames import read_frames
 from cordseg.io.dicom.series import Series, split_series
 from cordseg.io.dicom.stack import stack_anatomy, stack_diffusion
-from cordseg.io.dicom.study import Survey, doubted
+from cordseg.io.dicom.study import SurveyedStudy, doubted
 from cordseg.io.guards import parsing, quiet
 from cordseg.io.options import ScanOptions
 from cordseg.io.stored import Stored
@@ -20,12 +20,12 @@ def read_anatomy(path: Path, options: ScanOptions) -> Stored:
         doubts = doubts_about_anatomy(path, series)
         return doubted([stack_anatomy(path, series, options)], *doubts)
 
-    return Survey.of(path).read(partial(choose_sagittal, path, wanted=options.series), stack)[1][0]
+    return SurveyedStudy.of(path).read(partial(choose_sagittal, path, wanted=options.series), stack)[1][0]
 
 
 def read_diffusion(path: Path, wanted: str, files: list[Path] | None = None) -> Stored:
     # Most of a study's files belong to its diffusion series, so a brief look first would only read them twice.
-    survey = Survey.of(path, files, brief=False)
+    survey = SurveyedStudy.of(path, files, brief=False)
     return survey.read(partial(choose_diffusion, path, wanted=wanted), lambda own: [stack_diffusion(path, own)])[1][0]
 
 

@@ -10,7 +10,7 @@ from cordseg.io.dicom.contrast import is_scout, may_be_t2
 from cordseg.io.dicom.series import Series
 from cordseg.io.dicom.slabs import lacks_a_slice, share_within, split_slabs, whole_series
 from cordseg.io.dicom.stack import stack_anatomy
-from cordseg.io.dicom.study import Survey, doubted
+from cordseg.io.dicom.study import SurveyedStudy, doubted
 from cordseg.io.guards import check_size
 from cordseg.io.options import NO_AXIAL, StudyOptions
 from cordseg.io.stored import Stored, check_geometry
@@ -47,8 +47,8 @@ def read_axial(path: Path, options: StudyOptions) -> list[Stored]:
     return _read_axial(_survey(path), options)
 
 
-def _survey(path: Path, files: list[Path] | None = None) -> Survey:
-    survey = Survey.of(path, files)
+def _survey(path: Path, files: list[Path] | None = None) -> SurveyedStudy:
+    survey = SurveyedStudy.of(path, files)
     return replace(survey, series=whole_series(survey.series))
 
 
@@ -64,7 +64,7 @@ def _stack(path: Path, options: StudyOptions, series: Series) -> list[Stored]:
     return doubted([replace(stack, source=f"DICOM {series}") for stack in stacks], *doubts)
 
 
-def _read_axial(survey: Survey, options: StudyOptions) -> list[Stored]:
+def _read_axial(survey: SurveyedStudy, options: StudyOptions) -> list[Stored]:
     """What the user asked for is refused if it cannot be had."""
 
     def choose(study: list[Series]) -> Series:
@@ -77,7 +77,7 @@ def _read_axial(survey: Survey, options: StudyOptions) -> list[Stored]:
     return survey.read(choose, partial(_stack, survey.path, options))[1]
 
 
-def _axial_beside(survey: Survey, sagittal: Series, options: StudyOptions) -> tuple[list[Stored], str]:
+def _axial_beside(survey: SurveyedStudy, sagittal: Series, options: StudyOptions) -> tuple[list[Stored], str]:
     """The axial series that a study has for its sagittal one, or else why one was left out."""
     other_visits = {series.first.study for series in best(survey.series, "sagittal")} - {sagittal.first.study}
     near = [

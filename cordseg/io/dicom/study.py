@@ -13,13 +13,13 @@ from cordseg.io.stored import Stored
 
 
 @dataclass(frozen=True)
-class Survey:
+class SurveyedStudy:
     path: Path
     series: list[Series]
     unreadable: dict[Path, RefusedError]
 
     @classmethod
-    def of(cls, path: Path, files: list[Path] | None = None, brief: bool = True) -> "Survey":
+    def of(cls, path: Path, files: list[Path] | None = None, brief: bool = True) -> "SurveyedStudy":
         """Of the files listed, or else of those at or below the path."""
         frames, unreadable = read_frames(dicom_files(path) if files is None else files, brief)
         if not frames:
