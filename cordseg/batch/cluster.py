@@ -23,7 +23,7 @@ def cluster_workers(address: str, folder: Path) -> Iterator[Mapper]:
     try:
         from distributed import Client, KilledWorker, as_completed
     except ImportError as error:
-        raise RefusedError('--scheduler needs Dask. Install it with: pip install "cordseg[cluster]"') from error
+        raise RefusedError("--scheduler needs Dask. Install it with: pip install distributed") from error
     try:
         client = Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError) as error:
